@@ -1,0 +1,12 @@
+//! Many-chain Langevin sampling, on any GPU or on the CPU.
+
+mod data;
+mod error;
+mod ir;
+mod math;
+pub mod model;
+
+pub use data::Data;
+pub use error::{Error, InputError, Result};
+pub use ir::Real;
+pub use model::{Builder, Model};

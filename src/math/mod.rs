@@ -1,0 +1,3 @@
+//! Numerical building blocks that know nothing of models or chains.
+
+pub mod scalar;
