@@ -1,10 +1,12 @@
 //! A compiled model, and the mathematics that models are written in.
 
 mod builder;
+mod matrix;
 
 use std::sync::Arc;
 
 pub use builder::Builder;
+pub use matrix::Matrix;
 
 use crate::data::Data;
 use crate::error::{Error, Result};
