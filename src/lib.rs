@@ -5,6 +5,7 @@ mod error;
 mod ir;
 mod math;
 pub mod model;
+mod stan;
 
 pub use data::Data;
 pub use error::{Error, InputError, Result};

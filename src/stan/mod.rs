@@ -1,0 +1,3 @@
+//! The Stan front end.
+
+mod value;
