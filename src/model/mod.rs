@@ -1,7 +1,11 @@
 //! A compiled model, and the mathematics that models are written in.
 
 mod builder;
+pub(crate) mod condition;
+pub mod constraint;
+pub mod linalg;
 mod matrix;
+pub mod reduce;
 
 use std::sync::Arc;
 
