@@ -9,6 +9,7 @@ use std::f64::consts::LN_2;
 use super::condition::{all, is_cholesky_factor, is_one, is_ordered, is_simplex};
 use super::condition::{is_symmetric, sums_to_zero};
 use super::linalg::{cholesky, cumulative_sum, gram, squared_norm};
+use super::special::atanh;
 use super::{Matrix, reduce};
 use crate::ir::Real;
 
@@ -391,9 +392,7 @@ fn correlation_factor(
 }
 
 fn partial_correlations(factor: &Matrix, constraint: MatrixConstraint) -> Vec<Real> {
-    let coordinate = |(i, j): (usize, usize)| {
-        let correlation = factor[(i, j)] / squared_norm(&factor.row(i)[j..=i]).sqrt();
-        0.5 * (correlation.ln_1p() - (-correlation).ln_1p())
-    };
+    let coordinate =
+        |(i, j): (usize, usize)| atanh(factor[(i, j)] / squared_norm(&factor.row(i)[j..=i]).sqrt());
     correlation_order(factor.rows(), constraint).into_iter().map(coordinate).collect()
 }

@@ -5,6 +5,7 @@
 //! does not exist gives NaN. Sizes that do not agree are the caller's mistake, and may panic.
 
 use super::Matrix;
+use super::special::sign;
 use crate::ir::Real;
 
 /// The dot product.
@@ -131,10 +132,6 @@ fn reflect(normal: &[Real], x: &mut [Real]) {
     for (x, &normal) in x[start..].iter_mut().zip(normal) {
         *x -= overlap * normal;
     }
-}
-
-fn sign(x: Real) -> Real {
-    1.0 - 2.0 * x.lt(0.0)
 }
 
 impl Qr {

@@ -3,9 +3,11 @@
 mod builder;
 pub(crate) mod condition;
 pub mod constraint;
+pub mod distribution;
 pub mod linalg;
 mod matrix;
 pub mod reduce;
+pub mod special;
 
 use std::sync::Arc;
 

@@ -1,3 +1,4 @@
 //! The Stan front end.
 
+mod library;
 mod value;

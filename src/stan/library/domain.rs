@@ -1,0 +1,89 @@
+//! The values that a distribution's argument may take, checked where the argument is a constant.
+//!
+//! An argument that depends on parameters is not checked here: the density gives NaN for it.
+
+use super::Result;
+use crate::ir::Real;
+
+/// An argument's name and domain.
+pub type Parameter = (&'static str, Domain);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Domain {
+    /// Anything but NaN.
+    Number,
+    Finite,
+    Positive,
+    NonNegative,
+    /// From 0 to 1.
+    Probability,
+    /// Strictly between 0 and 1.
+    Proportion,
+    /// Finite, and greater than the parameter of this index.
+    Above(usize),
+    /// Any `int`.
+    Whole,
+    /// An `int` that is at least this.
+    From(u8),
+    /// 0 or 1.
+    Binary,
+    /// An `int` from 0 to the parameter of this index.
+    UpTo(usize),
+    /// An `int` that is at least the parameter of this index.
+    AtLeast(usize),
+}
+
+impl Domain {
+    pub fn is_whole(self) -> bool {
+        matches!(
+            self,
+            Self::Whole | Self::From(_) | Self::Binary | Self::UpTo(_) | Self::AtLeast(_)
+        )
+    }
+
+    /// Checks the argument `name`, whose distribution has the given `parameters`.
+    #[inline]
+    pub fn check(self, name: &str, argument: Real, parameters: &[Real]) -> Result<()> {
+        match argument.value() {
+            Some(x) if !self.contains(x, parameters) => {
+                Err(format!("{name} is {x}; it must be {}", self.describe(parameters)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn contains(self, x: f64, parameters: &[Real]) -> bool {
+        let other = |index: usize| parameters[index].value();
+        match self {
+            Self::Number | Self::Whole => !x.is_nan(),
+            Self::Finite => x.is_finite(),
+            Self::Positive => x > 0.0 && x.is_finite(),
+            Self::NonNegative => x >= 0.0,
+            Self::Probability | Self::Binary => (0.0..=1.0).contains(&x),
+            Self::Proportion => x > 0.0 && x < 1.0,
+            Self::Above(index) => x.is_finite() && other(index).is_none_or(|other| x > other),
+            Self::From(least) => x >= least.into(),
+            Self::UpTo(index) => x >= 0.0 && other(index).is_none_or(|other| x <= other),
+            Self::AtLeast(index) => other(index).is_none_or(|other| x >= other),
+        }
+    }
+
+    fn describe(self, parameters: &[Real]) -> String {
+        let other = |index: usize| {
+            parameters[index].value().map_or("its lower limit".into(), |x| x.to_string())
+        };
+        match self {
+            Self::Number | Self::Whole => "a number".into(),
+            Self::Finite => "finite".into(),
+            Self::Positive => "positive and finite".into(),
+            Self::NonNegative => "at least 0".into(),
+            Self::Probability => "from 0 to 1".into(),
+            Self::Proportion => "strictly between 0 and 1".into(),
+            Self::Above(index) => format!("finite and greater than {}", other(index)),
+            Self::From(least) => format!("at least {least}"),
+            Self::Binary => "0 or 1".into(),
+            Self::UpTo(index) => format!("from 0 to {}", other(index)),
+            Self::AtLeast(index) => format!("at least {}", other(index)),
+        }
+    }
+}

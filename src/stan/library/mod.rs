@@ -1,0 +1,87 @@
+//! Stan's built-in functions and operators, by name.
+//!
+//! The mathematics lives in [`crate::model`]. This module adds what is Stan's: the names, the
+//! overloads, vectorisation, and errors for arguments that are known to be wrong.
+
+mod argument;
+mod continuous;
+mod discrete;
+mod domain;
+mod elementwise;
+mod glm;
+mod operator;
+mod random;
+mod refusal;
+mod scalar;
+mod table;
+mod univariate;
+
+use std::sync::LazyLock;
+
+use rand::Rng;
+pub use refusal::refusal;
+use table::{Overload, Table};
+
+use super::value::Value;
+
+/// A value, or what is wrong with the arguments. The caller adds the function's name.
+type Result<T> = std::result::Result<T, String>;
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let mut table = Table::default();
+    operator::register(&mut table);
+    scalar::register(&mut table);
+    continuous::register(&mut table);
+    discrete::register(&mut table);
+    glm::register(&mut table);
+    table
+});
+
+/// A built-in function, with all its overloads.
+#[derive(Clone, Copy)]
+pub struct Builtin {
+    name: &'static str,
+    overloads: &'static [Overload],
+}
+
+impl std::fmt::Debug for Builtin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// The function of this name. `_lupdf` and `_lupmf` are the full densities, constants included.
+pub fn lookup(name: &str) -> Option<Builtin> {
+    let normalised = name.replace("_lupdf", "_lpdf").replace("_lupmf", "_lpmf");
+    TABLE.get(&normalised).map(|(name, overloads)| Builtin { name, overloads })
+}
+
+/// Every function's name, in alphabetical order.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    TABLE.names()
+}
+
+impl Builtin {
+    /// Calls the first overload that takes `arguments`. Only an `_rng` function draws from `rng`.
+    pub fn call(&self, arguments: &[Value], rng: &mut dyn Rng) -> Result<Value> {
+        match self.overloads.iter().find_map(|overload| (overload.run)(arguments, rng)) {
+            Some(result) => result.map_err(|cause| format!("in `{}`, {cause}", self.name)),
+            None => Err(self.mismatch(arguments)),
+        }
+    }
+
+    fn mismatch(&self, arguments: &[Value]) -> String {
+        let given: Vec<String> = arguments.iter().map(Value::type_name).collect();
+        let taken: Vec<String> = self
+            .overloads
+            .iter()
+            .map(|overload| format!("({})", overload.types.join(", ")))
+            .collect();
+        format!(
+            "`{}` cannot take ({}); it takes {}",
+            self.name,
+            given.join(", "),
+            taken.join(" or ")
+        )
+    }
+}
