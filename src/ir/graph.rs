@@ -22,7 +22,11 @@ pub type Site = u32;
 pub const MAX_NODES: usize = 60_000_000;
 
 /// Shorter products gain nothing from the matrix kernels.
-pub const SHORTEST_DOT: usize = 4;
+const SHORTEST_DOT: usize = 4;
+
+/// Each length of product is a table of its own, so a class with more than this many, such as the
+/// rows of a triangle, goes on as plain sums.
+const MOST_DOT_LENGTHS: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -69,6 +73,7 @@ pub struct Graph {
     rows: Vec<f64>,
     classes: FxHashMap<(Site, usize, Kind), ClassId>,
     vectors: FxHashMap<Vec<u64>, Real>,
+    dot_lengths: FxHashMap<ClassId, Vec<usize>>,
     site: Site,
     guard: Option<Guard>,
 }
@@ -146,10 +151,19 @@ pub fn sum(terms: &[Real]) -> Real {
     })
 }
 
+/// A row of constants times a vector, if that suits the matrix kernels.
 #[track_caller]
-pub fn dot(row: &[Real], vector: &[Real]) -> Real {
+pub fn dot(row: &[Real], vector: &[Real]) -> Option<Real> {
     let caller = Location::caller();
     CURRENT.with_borrow_mut(|graph| {
+        let class = graph.class(Kind::Dot, caller);
+        let lengths = graph.dot_lengths.entry(class).or_default();
+        if !lengths.contains(&row.len()) {
+            if row.len() < SHORTEST_DOT || lengths.len() == MOST_DOT_LENGTHS {
+                return None;
+            }
+            lengths.push(row.len());
+        }
         // A product of outside values is guarded as a whole, so that its rows still share a vector.
         let outside = vector.iter().all(|&x| x.node().is_none() || graph.is_outside(x));
         let vector = if outside {
@@ -163,12 +177,12 @@ pub fn dot(row: &[Real], vector: &[Real]) -> Real {
         if !graph.overflowed {
             graph.rows.extend(row.iter().filter_map(|x| x.value()));
         }
-        match graph.guard {
+        Some(match graph.guard {
             Some(guard) if outside => {
                 graph.push(Kind::Apply(Op::When), [product, guard.condition], caller)
             }
             _ => product,
-        }
+        })
     })
 }
 

@@ -1,8 +1,25 @@
-//! From scalar arithmetic to row tables.
+//! From scalar arithmetic to row tables, which both back ends run.
+//!
+//! 1. `graph` records what a model does to `Real`s.
+//! 2. `terms` breaks the log density into its summands.
+//! 3. `cut` decides which values get a slot in memory; the rest live inside one row.
+//! 4. `rows` gathers rows of one shape, and `schedule` orders them into maps and sweeps.
+//! 5. `hoist` moves what all rows share out of a table, and `autodiff` adds the reverse pass.
 
+mod autodiff;
+mod body;
+mod cut;
 pub mod graph;
+mod hoist;
+mod lower;
 mod op;
+mod program;
 mod real;
+mod rows;
+mod schedule;
+mod terms;
 
+pub use lower::{Passes, lower_density, lower_values};
 pub use op::Op;
+pub use program::{Address, Effect, Instr, Matrix, Program, Run, Slot, Stage, Table, Value};
 pub use real::Real;

@@ -221,10 +221,14 @@ impl Real {
         let length = left.len().min(right.len());
         let (left, right) = (&left[..length], &right[..length]);
         let constant = |side: &[Self]| side.iter().all(|x| x.value().is_some());
-        match (constant(left), constant(right)) {
-            (true, false) if length >= graph::SHORTEST_DOT => graph::dot(left, right),
-            (false, true) if length >= graph::SHORTEST_DOT => graph::dot(right, left),
-            _ => Self::sum(left.iter().zip(right).map(|(&a, &b)| a * b)),
+        let product = match (constant(left), constant(right)) {
+            (true, false) => graph::dot(left, right),
+            (false, true) => graph::dot(right, left),
+            _ => None,
+        };
+        match product {
+            Some(product) => product,
+            None => Self::sum(left.iter().zip(right).map(|(&a, &b)| a * b)),
         }
     }
 }

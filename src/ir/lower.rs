@@ -1,0 +1,64 @@
+//! The pipeline from a graph to a program.
+
+use super::cut::Fate;
+use super::graph::Graph;
+use super::program::{Address, Program, Slot, Stage, Table};
+use super::real::Real;
+use super::rows::{self, Root};
+use super::{autodiff, hoist, schedule, terms};
+
+/// How hard lowering works. Results differ only by rounding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passes {
+    /// Every operation goes through memory, as it was written: the baseline for tests.
+    None,
+    /// Split sums, inline, simplify and hoist.
+    All,
+}
+
+/// The program for the graph's log density and its gradient.
+pub fn lower_density(graph: &Graph, passes: Passes) -> Program {
+    let terms = if passes == Passes::All { terms::summands(graph) } else { graph.terms.clone() };
+    let slot = graph.inputs as Slot;
+    let roots: Vec<Root> = terms
+        .into_iter()
+        .map(|term| Root { value: term.value, weight: term.weight, slot, adds: true, class: term.class })
+        .collect();
+    let (mut program, clear) = forward(graph, &roots, 0, passes);
+    autodiff::differentiate(&mut program, passes == Passes::All);
+    program.stages.insert(0, clear);
+    program
+}
+
+/// The program that computes `values`.
+pub fn lower_values(graph: &Graph, values: &[Real], passes: Passes) -> Program {
+    let roots: Vec<Root> = (graph.inputs as Slot + 1..)
+        .zip(values)
+        .map(|(slot, &value)| Root { value, weight: 1.0, slot, adds: false, class: 0 })
+        .collect();
+    let (mut program, clear) = forward(graph, &roots, values.len(), passes);
+    program.stages.insert(0, clear);
+    program
+}
+
+/// The forward pass, and the stage that must clear its sums first.
+fn forward(graph: &Graph, roots: &[Root], results: usize, passes: Passes) -> (Program, Stage) {
+    let dim = graph.inputs;
+    let optimise = passes == Passes::All;
+    let least = if optimise { Fate::Inline } else { Fate::Stored };
+    let gathered = rows::gather(graph, roots, dim + 1 + results, least);
+    let mut program = Program {
+        dim,
+        slots: gathered.producers.len(),
+        results: dim as Slot + 1,
+        offset: 0.0,
+        stages: schedule::stages(&gathered, graph.sites.len(), optimise),
+    };
+    if optimise {
+        hoist::hoist(&mut program);
+    }
+    let mut sums = gathered.sums;
+    sums.push(program.log_density());
+    let rows = sums.len();
+    (program, Stage::Map(Table::clear(Address::of(sums), rows)))
+}

@@ -1,0 +1,192 @@
+//! The lowered form: tables of like rows over one array of slots for each chain.
+//!
+//! A back end knows nothing of derivatives. It writes a position to the first `dim` slots, runs the
+//! stages in order, and finds the results in slots.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::graph::Site;
+use super::op::Op;
+
+/// An index into a chain's memory.
+pub type Slot = u32;
+
+/// An index into a table's body.
+pub type Value = usize;
+
+#[derive(Debug)]
+pub struct Program {
+    pub dim: usize,
+    pub slots: usize,
+    /// The first slot of the gradient, or of the reported values.
+    pub results: Slot,
+    /// The part of the log density that no parameter affects. It stays out of the slots, where it
+    /// would only cost precision.
+    pub offset: f64,
+    pub stages: Vec<Stage>,
+}
+
+#[derive(Debug)]
+pub enum Stage {
+    /// Rows that do not depend on each other.
+    Map(Table),
+    /// A recurrence: runs that must go in order. The rows of one run are independent.
+    Sweep { tables: Vec<Table>, runs: Vec<Run> },
+}
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub table: usize,
+    pub rows: Range<usize>,
+}
+
+/// Straight-line code, done once for each row.
+#[derive(Debug)]
+pub struct Table {
+    pub rows: usize,
+    pub body: Vec<Instr>,
+    pub effects: Vec<Effect>,
+    pub site: Site,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Instr {
+    Literal(f64),
+    /// A constant for each row.
+    Data(Arc<[f64]>),
+    Load(Address),
+    /// A unary primitive repeats its operand.
+    Apply(Op, Value, Value),
+    /// This row of the matrix times the consecutive slots that start at the address.
+    Dot(Matrix, Address),
+}
+
+#[derive(Clone, Debug)]
+pub enum Effect {
+    Store(Address, Value),
+    Add(Address, Value),
+    /// Adds the value times this row of the matrix to consecutive slots: `Dot` in reverse.
+    AddRow(Matrix, Address, Value),
+}
+
+/// Row-major constants, one row for each row of a table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Matrix {
+    pub columns: usize,
+    pub values: Arc<[f64]>,
+}
+
+/// The slot that each row uses.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Address {
+    /// One slot for all rows. No stage both reads and writes it, so it may live in a register.
+    Fixed(Slot),
+    Strided { first: Slot, stride: i32 },
+    Listed { offset: Slot, slots: Arc<[Slot]> },
+}
+
+impl Program {
+    /// The slot of the log density, less `offset`.
+    pub fn log_density(&self) -> Slot {
+        self.dim as Slot
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.stages.iter().flat_map(Stage::tables)
+    }
+
+    /// The number of scalar operations in one evaluation.
+    pub fn work(&self) -> usize {
+        self.tables().map(|table| table.rows * table.row_work()).sum()
+    }
+}
+
+impl Stage {
+    pub fn tables(&self) -> &[Table] {
+        match self {
+            Self::Map(table) => std::slice::from_ref(table),
+            Self::Sweep { tables, .. } => tables,
+        }
+    }
+}
+
+impl Table {
+    /// A table that sets `rows` slots to zero.
+    pub(super) fn clear(address: Address, rows: usize) -> Self {
+        let effects = vec![Effect::Store(address, 0)];
+        Self { rows, body: vec![Instr::Literal(0.0)], effects, site: 0 }
+    }
+
+    /// The number of scalar operations in one row.
+    pub fn row_work(&self) -> usize {
+        self.body.len() + self.effects.len() + self.matrices().map(|m| m.columns).sum::<usize>()
+    }
+
+    /// The matrix of each `Dot` and `AddRow`.
+    pub fn matrices(&self) -> impl Iterator<Item = &Matrix> {
+        let read = self.body.iter().filter_map(|instr| match instr {
+            Instr::Dot(matrix, _) => Some(matrix),
+            _ => None,
+        });
+        read.chain(self.effects.iter().filter_map(|effect| match effect {
+            Effect::AddRow(matrix, ..) => Some(matrix),
+            _ => None,
+        }))
+    }
+}
+
+impl Effect {
+    pub fn address(&self) -> &Address {
+        let (Self::Store(address, _) | Self::Add(address, _) | Self::AddRow(_, address, _)) = self;
+        address
+    }
+
+    pub fn value(&self) -> Value {
+        let (Self::Store(_, value) | Self::Add(_, value) | Self::AddRow(_, _, value)) = self;
+        *value
+    }
+
+    /// How many consecutive slots one row writes.
+    pub fn width(&self) -> usize {
+        if let Self::AddRow(matrix, ..) = self { matrix.columns } else { 1 }
+    }
+
+    /// The same effect, of another value.
+    pub(super) fn of(&self, value: Value) -> Self {
+        let mut effect = self.clone();
+        let (Self::Store(_, old) | Self::Add(_, old) | Self::AddRow(_, _, old)) = &mut effect;
+        *old = value;
+        effect
+    }
+}
+
+impl Address {
+    /// The most compact address that gives `slots`; never `Fixed`.
+    pub fn of(slots: Vec<Slot>) -> Self {
+        let step = |pair: &[Slot]| pair[1].wrapping_sub(pair[0]) as i32;
+        let stride = slots.windows(2).next().map_or(0, step);
+        if slots.windows(2).all(|pair| step(pair) == stride) {
+            Self::Strided { first: slots[0], stride }
+        } else {
+            Self::Listed { offset: 0, slots: slots.into() }
+        }
+    }
+
+    #[inline]
+    pub fn at(&self, row: usize) -> Slot {
+        match self {
+            Self::Fixed(slot) => *slot,
+            Self::Strided { first, stride } => first.wrapping_add_signed(stride * row as i32),
+            Self::Listed { offset, slots } => offset + slots[row],
+        }
+    }
+
+    pub fn shifted(&self, by: Slot) -> Self {
+        let mut address = self.clone();
+        let (Self::Fixed(base) | Self::Strided { first: base, .. } | Self::Listed { offset: base, .. }) =
+            &mut address;
+        *base += by;
+        address
+    }
+}
