@@ -9,6 +9,7 @@ mod matrix;
 pub mod reduce;
 pub mod special;
 
+use std::fmt;
 use std::sync::Arc;
 
 pub use builder::Builder;
@@ -16,7 +17,8 @@ pub use matrix::Matrix;
 
 use crate::data::Data;
 use crate::error::{Error, Result};
-use crate::ir::graph::Site;
+use crate::ir::graph::{self, MAX_NODES, Site};
+use crate::ir::{Passes, Program, lower_density, lower_values};
 
 /// The most unconstrained parameters that a model may have.
 pub const MAX_DIM: usize = 1_000_000;
@@ -43,7 +45,13 @@ pub(crate) trait Frontend: Send + Sync {
 /// A log density with its gradient, ready for either back end. Cloning is cheap.
 #[derive(Clone)]
 pub struct Model {
-    frontend: Arc<dyn Frontend>,
+    pub(crate) density: Arc<Program>,
+    /// Computes the reported variables from a position.
+    pub(crate) report: Arc<Program>,
+    /// The reported variables, then the generated quantities.
+    names: Arc<[String]>,
+    pub(crate) reported: usize,
+    pub(crate) frontend: Arc<dyn Frontend>,
 }
 
 impl Model {
@@ -51,8 +59,48 @@ impl Model {
     pub(crate) fn trace(
         trace: impl FnOnce(&mut Builder) -> Result<Arc<dyn Frontend>>,
     ) -> Result<Self> {
+        Self::trace_with(Passes::All, trace)
+    }
+
+    pub(crate) fn trace_with(
+        passes: Passes,
+        trace: impl FnOnce(&mut Builder) -> Result<Arc<dyn Frontend>>,
+    ) -> Result<Self> {
         let mut builder = Builder::default();
-        let (_graph, frontend) = crate::ir::graph::record(|| trace(&mut builder));
-        Ok(Self { frontend: frontend? })
+        let (graph, frontend) = graph::record(|| trace(&mut builder));
+        let frontend = frontend?;
+        if graph.overflowed || graph.inputs > MAX_DIM {
+            return Err(Error::input(
+                format!(
+                    "the model is past the limit of {MAX_DIM} parameters or {MAX_NODES} operations"
+                ),
+                "use fewer parameters or rows, or write regressions as matrix products",
+            ));
+        }
+        let Builder { mut names, reported, .. } = builder;
+        names.extend(frontend.generated_names());
+        Ok(Self {
+            density: lower_density(&graph, passes).into(),
+            report: lower_values(&graph, &reported, passes).into(),
+            names: names.into(),
+            reported: reported.len(),
+            frontend,
+        })
+    }
+
+    /// The number of unconstrained coordinates.
+    pub fn dim(&self) -> usize {
+        self.density.dim
+    }
+
+    /// The names of the scalars in a draw.
+    pub fn variable_names(&self) -> &[String] {
+        &self.names
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model").field("dim", &self.dim()).finish_non_exhaustive()
     }
 }

@@ -1,0 +1,344 @@
+//! Turning a program into steps for the tile interpreter.
+//!
+//! Slots, literals and registers share one array of rows, so an operand is only a start and a
+//! stride, and evenly spaced slots are used where they lie.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::graph::Site;
+use crate::ir::{Address, Effect, Instr, Op, Program, Run, Stage, Table, Value};
+use crate::math::product::BLOCK;
+use crate::math::row::{Float, Row};
+
+/// Registers should stay in the first-level cache, beside the slots and data in use.
+const REGISTER_BYTES: usize = 20 << 10;
+
+const MOST_ROWS_AT_ONCE: usize = 8 * BLOCK;
+
+pub struct Code<T> {
+    pub routines: Vec<Routine<T>>,
+    /// Every stage's runs, in order; `table` is an index into `routines`.
+    pub runs: Vec<Run>,
+    /// Rows that hold one value for ever.
+    pub literals: Vec<(usize, T)>,
+    /// Rows that must start each evaluation at zero.
+    pub compensations: Vec<usize>,
+    /// The length of the array.
+    pub rows: usize,
+}
+
+/// The steps of one table.
+pub struct Routine<T> {
+    pub steps: Vec<Step<T>>,
+    pub rows_at_once: usize,
+    pub site: Site,
+}
+
+pub struct Step<T, Place = Operand> {
+    pub action: Action<T>,
+    pub inputs: [Place; 3],
+    pub outputs: [Place; 2],
+}
+
+pub enum Action<T> {
+    Copy,
+    Apply(Op),
+    MulAdd,
+    SoftplusAndLogistic,
+    /// Repeats each row's constant for all chains.
+    Spread(Arc<[T]>),
+    Gather(Address),
+    Scatter(Address),
+    ScatterAdd(Address),
+    /// Adds the products of two inputs to one slot, with Kahan's compensation in the second output.
+    Total,
+    /// These two need a register, not any operand, for their output and input.
+    Dot { matrix: Arc<[T]>, columns: usize, vector: Address },
+    AddRow { matrix: Arc<[T]>, columns: usize, vector: Address },
+}
+
+/// Row `i` of a batch that starts at table row `first` is at `start + advance × first + stride × i`.
+#[derive(Clone, Copy, Default)]
+pub struct Operand {
+    pub start: usize,
+    pub advance: isize,
+    pub stride: isize,
+}
+
+/// An operand before registers are allotted.
+#[derive(Clone, Copy)]
+enum Place {
+    Memory(Operand),
+    Register(usize),
+}
+
+const NOWHERE: Place = Place::Memory(Operand { start: 0, advance: 0, stride: 0 });
+
+impl<T: Float> Code<T> {
+    pub fn new(program: &Program) -> Self {
+        let mut compiler = Compiler {
+            code: Self {
+                routines: Vec::new(),
+                runs: Vec::new(),
+                literals: Vec::new(),
+                compensations: Vec::new(),
+                rows: program.slots + REGISTER_ROWS,
+            },
+            registers: program.slots,
+            literals: FxHashMap::default(),
+            constants: FxHashMap::default(),
+        };
+        for stage in &program.stages {
+            let first = compiler.code.routines.len();
+            let runs = &mut compiler.code.runs;
+            match stage {
+                Stage::Map(table) => runs.push(Run { table: first, rows: 0..table.rows }),
+                Stage::Sweep { runs: own, .. } => {
+                    runs.extend(own.iter().map(|run| Run { table: first + run.table, ..run.clone() }));
+                }
+            }
+            for table in stage.tables() {
+                let routine = compiler.routine(table, matches!(stage, Stage::Map(_)));
+                compiler.code.routines.push(routine);
+            }
+        }
+        compiler.code
+    }
+}
+
+/// Room for the registers of any table: reverse bodies are a few times as long as `LONGEST_ROW`.
+const REGISTER_ROWS: usize = 1024;
+
+struct Compiler<T> {
+    code: Code<T>,
+    /// The first row of the registers.
+    registers: usize,
+    literals: FxHashMap<u64, usize>,
+    /// Converted constants by their address, so that forward and reverse tables share a copy.
+    constants: FxHashMap<*const f64, Arc<[T]>>,
+}
+
+impl<T: Float> Compiler<T> {
+    fn routine(&mut self, table: &Table, is_map: bool) -> Routine<T> {
+        let fused = fused_products(table);
+        let mut places = vec![None; table.body.len()];
+        let mut steps = Vec::new();
+        for value in 0..table.body.len() {
+            if !fused[value] && places[value].is_none() {
+                steps.extend(self.instruction(table, value, &fused, &mut places));
+            }
+            for effect in table.effects.iter().filter(|effect| effect.value() == value) {
+                self.effect(table, effect, is_map, &places, &mut steps);
+            }
+        }
+        self.allot_registers(steps, table.site)
+    }
+
+    fn instruction(
+        &mut self,
+        table: &Table,
+        value: Value,
+        fused: &[bool],
+        places: &mut [Option<Place>],
+    ) -> Option<Step<T, Place>> {
+        let place = |value: Value| places[value].expect("operands come first");
+        let mut outputs = [Place::Register(value), NOWHERE];
+        let mut inputs = [NOWHERE; 3];
+        let action = match &table.body[value] {
+            Instr::Literal(literal) => {
+                places[value] = Some(self.literal(*literal));
+                return None;
+            }
+            Instr::Load(address) if in_place(address).is_some() => {
+                places[value] = in_place(address);
+                return None;
+            }
+            Instr::Load(address) => Action::Gather(address.clone()),
+            Instr::Data(values) => Action::Spread(self.constants(values)),
+            Instr::Dot(matrix, vector) => {
+                let (columns, matrix) = (matrix.columns, self.constants(&matrix.values));
+                Action::Dot { matrix, columns, vector: vector.clone() }
+            }
+            &Instr::Apply(Op::Add, a, b) if fused[a] || fused[b] => {
+                let (product, rest) = if fused[a] { (a, b) } else { (b, a) };
+                let [x, y] = factors(&table.body[product]).expect("only products are fused");
+                inputs = [place(x), place(y), place(rest)];
+                Action::MulAdd
+            }
+            &Instr::Apply(op @ (Op::Softplus | Op::Logistic), a, _) => {
+                inputs[0] = place(a);
+                let find = |op| table.body.iter().position(|instr| *instr == Instr::Apply(op, a, a));
+                if let [Some(softplus), Some(logistic)] = [Op::Softplus, Op::Logistic].map(find) {
+                    outputs = [softplus, logistic].map(Place::Register);
+                    [places[softplus], places[logistic]] = outputs.map(Some);
+                    return Some(Step { action: Action::SoftplusAndLogistic, inputs, outputs });
+                }
+                Action::Apply(op)
+            }
+            &Instr::Apply(op, a, b) => {
+                inputs = [place(a), place(b), NOWHERE];
+                Action::Apply(op)
+            }
+        };
+        let stored = table.effects.iter().find_map(|effect| match effect {
+            Effect::Store(address, stored) if *stored == value => in_place(address),
+            _ => None,
+        });
+        if !matches!(action, Action::Dot { .. }) {
+            outputs[0] = stored.unwrap_or(outputs[0]);
+        }
+        places[value] = Some(outputs[0]);
+        Some(Step { action, inputs, outputs })
+    }
+
+    fn effect(
+        &mut self,
+        table: &Table,
+        effect: &Effect,
+        is_map: bool,
+        places: &[Option<Place>],
+        steps: &mut Vec<Step<T, Place>>,
+    ) {
+        let value = effect.value();
+        let [a, b] = match places[value] {
+            Some(place) => [place, self.literal(1.0)],
+            None => {
+                let factors = factors(&table.body[value]).expect("only products are fused");
+                factors.map(|factor| places[factor].expect("operands come first"))
+            }
+        };
+        let mut step = |action, inputs, outputs| steps.push(Step { action, inputs, outputs });
+        match (effect, in_place(effect.address())) {
+            (Effect::AddRow(matrix, vector, _), _) => {
+                let register = Place::Register(value);
+                if let Place::Memory(_) = a {
+                    step(Action::Copy, [a; 3], [register, NOWHERE]);
+                }
+                let (columns, matrix) = (matrix.columns, self.constants(&matrix.values));
+                let action = Action::AddRow { matrix, columns, vector: vector.clone() };
+                step(action, [register; 3], [NOWHERE; 2]);
+            }
+            (Effect::Store(address, _), None) => step(Action::Scatter(address.clone()), [a; 3], [NOWHERE; 2]),
+            (Effect::Add(address, _), None) => step(Action::ScatterAdd(address.clone()), [a; 3], [NOWHERE; 2]),
+            (Effect::Store(..), Some(slots)) => {
+                if !matches!((a, slots), (Place::Memory(a), Place::Memory(b)) if a.start == b.start) {
+                    step(Action::Copy, [a; 3], [slots, NOWHERE]);
+                }
+            }
+            (Effect::Add(Address::Fixed(_), _), Some(slot)) if is_map && table.rows > 1 => {
+                let compensation = self.new_row();
+                self.code.compensations.push(compensation);
+                step(Action::Total, [a, b, NOWHERE], [slot, fixed(compensation)]);
+            }
+            (Effect::Add(..), Some(slots)) => step(Action::MulAdd, [a, b, slots], [slots, NOWHERE]),
+        }
+    }
+
+    /// Gives each value a register from its first step to its last.
+    fn allot_registers(&self, steps: Vec<Step<T, Place>>, site: Site) -> Routine<T> {
+        let values = |places: &[Place]| -> Vec<Value> {
+            places.iter().filter_map(|p| if let Place::Register(v) = p { Some(*v) } else { None }).collect()
+        };
+        let mut last_use = FxHashMap::default();
+        for (index, step) in steps.iter().enumerate() {
+            last_use.extend(values(&step.inputs).into_iter().map(|value| (value, index)));
+        }
+        let mut holders: Vec<Value> = Vec::new();
+        let mut registers = FxHashMap::default();
+        for (index, step) in steps.iter().enumerate() {
+            for value in values(&step.outputs) {
+                let free = holders.iter().position(|holder| last_use[holder] <= index);
+                let register = free.unwrap_or(holders.len());
+                holders.resize(holders.len().max(register + 1), value);
+                holders[register] = value;
+                registers.insert(value, register);
+            }
+        }
+        let fit = REGISTER_BYTES / size_of::<Row<T>>() / holders.len().max(1);
+        let rows_at_once = match fit.min(MOST_ROWS_AT_ONCE) / BLOCK * BLOCK {
+            0 => BLOCK.min(REGISTER_ROWS / holders.len()),
+            rows => rows,
+        };
+        assert!(rows_at_once > 0, "a row needs {} registers", holders.len());
+        let resolve = |place| match place {
+            Place::Memory(operand) => operand,
+            Place::Register(value) => {
+                Operand { start: self.registers + registers[&value] * rows_at_once, advance: 0, stride: 1 }
+            }
+        };
+        let resolved = steps.into_iter().map(|Step { action, inputs, outputs }| Step {
+            action,
+            inputs: inputs.map(resolve),
+            outputs: outputs.map(resolve),
+        });
+        Routine { steps: resolved.collect(), rows_at_once, site }
+    }
+
+    fn new_row(&mut self) -> usize {
+        self.code.rows += 1;
+        self.code.rows - 1
+    }
+
+    fn literal(&mut self, value: f64) -> Place {
+        if !self.literals.contains_key(&value.to_bits()) {
+            let row = self.new_row();
+            self.literals.insert(value.to_bits(), row);
+            self.code.literals.push((row, T::of(value)));
+        }
+        fixed(self.literals[&value.to_bits()])
+    }
+
+    fn constants(&mut self, values: &Arc<[f64]>) -> Arc<[T]> {
+        let convert = || values.iter().map(|&value| T::of(value)).collect();
+        self.constants.entry(values.as_ptr()).or_insert_with(convert).clone()
+    }
+}
+
+fn fixed(row: usize) -> Place {
+    Place::Memory(Operand { start: row, advance: 0, stride: 0 })
+}
+
+/// The operand for slots that need no gathering.
+fn in_place(address: &Address) -> Option<Place> {
+    match *address {
+        Address::Fixed(slot) => Some(fixed(slot as usize)),
+        Address::Strided { first, stride } => {
+            let stride = stride as isize;
+            Some(Place::Memory(Operand { start: first as usize, advance: stride, stride }))
+        }
+        Address::Listed { .. } => None,
+    }
+}
+
+fn factors(instr: &Instr) -> Option<[Value; 2]> {
+    match *instr {
+        Instr::Apply(Op::Mul | Op::Square, a, b) => Some([a, b]),
+        _ => None,
+    }
+}
+
+/// The products whose one use is an addition, which does both in one step.
+fn fused_products(table: &Table) -> Vec<bool> {
+    let mut uses = vec![0; table.body.len()];
+    for instr in &table.body {
+        if let &Instr::Apply(_, a, b) = instr {
+            uses[a] += 1;
+            uses[b] += 1;
+        }
+    }
+    table.effects.iter().for_each(|effect| uses[effect.value()] += 1);
+    let can_fuse = |&value: &Value| uses[value] == 1 && factors(&table.body[value]).is_some();
+    let in_sums = table.body.iter().filter_map(|instr| match *instr {
+        Instr::Apply(Op::Add, a, b) => [b, a].into_iter().find(can_fuse),
+        _ => None,
+    });
+    let in_effects = table.effects.iter().filter_map(|effect| match effect {
+        Effect::Add(address, value) if in_place(address).is_some() => Some(*value).filter(can_fuse),
+        _ => None,
+    });
+    let mut fused = vec![false; table.body.len()];
+    in_sums.chain(in_effects).for_each(|value| fused[value] = true);
+    fused
+}

@@ -1,0 +1,177 @@
+//! Random numbers as a pure function of (seed, chain, step, purpose, index).
+//!
+//! The generator is Threefry4x32-20 (Salmon, Moraes, Dror and Shaw 2011), which needs no wide
+//! multiplication. Its words equal those of `shaders/lib/rng.wgsl` bit for bit. Uniforms and normals
+//! are made in f32 whatever the run's precision, so that every back end takes the same steps.
+
+use std::f32::consts::PI;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i32x16, u32x16};
+
+use crate::math::row::{Float, Row};
+use crate::math::vector;
+
+/// What a random number is for. No two purposes share a word.
+#[derive(Clone, Copy, Debug)]
+pub enum Purpose {
+    Noise = 0,
+    Accept = 1,
+    Jitter = 2,
+}
+
+/// The random numbers of one tile of chains at one step.
+#[derive(Clone, Copy)]
+pub struct Stream {
+    pub key: [u32; 4],
+    pub first_chain: u32,
+    pub step: u32,
+}
+
+/// The generator's key for a seed.
+pub fn key(seed: u64) -> [u32; 4] {
+    [seed as u32, (seed >> 32) as u32, 0, 0]
+}
+
+#[inline(always)]
+fn mix<S: Simd>(x: [u32x16<S>; 4], left: u32, right: u32) -> [u32x16<S>; 4] {
+    let (a, c) = (x[0] + x[1], x[2] + x[3]);
+    let b = ((x[1] << left) | (x[1] >> (32 - left))) ^ a;
+    let d = ((x[3] << right) | (x[3] >> (32 - right))) ^ c;
+    [a, d, c, b]
+}
+
+#[inline(always)]
+fn inject<S: Simd>(x: [u32x16<S>; 4], keys: &[u32; 5], count: usize) -> [u32x16<S>; 4] {
+    let last = keys[(count + 3) % 5].wrapping_add(count as u32);
+    [x[0] + keys[count % 5], x[1] + keys[(count + 1) % 5], x[2] + keys[(count + 2) % 5], x[3] + last]
+}
+
+#[inline(always)]
+fn even_rounds<S: Simd>(x: [u32x16<S>; 4]) -> [u32x16<S>; 4] {
+    mix(mix(mix(mix(x, 10, 26), 11, 21), 13, 27), 23, 5)
+}
+
+#[inline(always)]
+fn odd_rounds<S: Simd>(x: [u32x16<S>; 4]) -> [u32x16<S>; 4] {
+    mix(mix(mix(mix(x, 6, 20), 17, 11), 25, 10), 18, 20)
+}
+
+#[inline(always)]
+pub fn threefry<S: Simd>(counter: [u32x16<S>; 4], key: [u32; 4]) -> [u32x16<S>; 4] {
+    let keys = [key[0], key[1], key[2], key[3], key[0] ^ key[1] ^ key[2] ^ key[3] ^ 0x1BD1_1BDA];
+    let mut x = inject(counter, &keys, 0);
+    x = inject(even_rounds(x), &keys, 1);
+    x = inject(odd_rounds(x), &keys, 2);
+    x = inject(even_rounds(x), &keys, 3);
+    x = inject(odd_rounds(x), &keys, 4);
+    inject(even_rounds(x), &keys, 5)
+}
+
+/// A uniform on (0, 1] from a word's upper 31 bits.
+#[inline(always)]
+fn to_uniform<S: Simd>(word: u32x16<S>) -> f32x16<S> {
+    let odd: i32x16<S> = ((word >> 1) | 1).bitcast();
+    odd.to_float::<f32x16<S>>() * (1.0 / 2_147_483_648.0)
+}
+
+/// Two normals by Box and Muller's method. The angle spans half a turn; the radius word's spare bit
+/// picks the half.
+#[inline(always)]
+fn to_normals<S: Simd>(radial: u32x16<S>, angular: u32x16<S>) -> [f32x16<S>; 2] {
+    let radius = (vector::log_of_positive::<S, f32>(to_uniform(radial)) * -2.0).sqrt();
+    let radius = f32x16::from_bits(radius.to_bits() ^ (radial << 31));
+    let angle = angular.bitcast::<i32x16<S>>().to_float::<f32x16<S>>() * (PI / 4_294_967_296.0);
+    let [sine, cosine] = vector::sin_cos(angle);
+    [radius * sine, radius * cosine]
+}
+
+impl Stream {
+    #[inline(always)]
+    fn words<S: Simd>(self, simd: S, part: usize, purpose: Purpose, index: u32) -> [u32x16<S>; 4] {
+        let lanes = u32x16::from_slice(simd, &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
+        let chains = lanes + (self.first_chain + 16 * part as u32);
+        let step = u32x16::splat(simd, self.step);
+        threefry([chains, step, u32x16::splat(simd, purpose as u32), u32x16::splat(simd, index)], self.key)
+    }
+
+    #[inline(always)]
+    pub fn uniform<S: Simd, T: Float>(self, simd: S, purpose: Purpose) -> Row<T> {
+        let mut row = Row::<f32>::default();
+        for part in f32::PARTS {
+            row.set(part, to_uniform(self.words(simd, part, purpose, 0)[0]));
+        }
+        row.cast()
+    }
+
+    /// The standard normals of coordinates `4 × block` to `4 × block + 3`.
+    #[inline(always)]
+    pub fn normals<S: Simd>(self, simd: S, block: usize) -> [Row<f32>; 4] {
+        let mut rows = [Row::default(); 4];
+        for part in f32::PARTS {
+            let words = self.words(simd, part, Purpose::Noise, block as u32);
+            for pair in [0, 2] {
+                let [first, second] = to_normals(words[pair], words[pair + 1]);
+                rows[pair].set(part, first);
+                rows[pair + 1].set(part, second);
+            }
+        }
+        rows
+    }
+}
+
+/// The generator's words for one counter.
+pub fn words(counter: [u32; 4], key: [u32; 4]) -> [u32; 4] {
+    fearless_simd::dispatch!(fearless_simd::Level::baseline(), simd => {
+        threefry(counter.map(|word| u32x16::splat(simd, word)), key).map(|word| word[0])
+    })
+}
+
+#[cfg(test)]
+pub mod tests {
+    use fearless_simd::{Level, dispatch};
+
+    use super::*;
+
+    /// Counter, key and output, from the known-answer vectors of the Random123 library.
+    pub const PUBLISHED: [[[u32; 4]; 3]; 3] = [
+        [[0; 4], [0; 4], [0x9c6c_a96a, 0xe17e_ae66, 0xfc10_ecd4, 0x5256_a7d8]],
+        [[u32::MAX; 4], [u32::MAX; 4], [0x2a88_1696, 0x5701_2287, 0xf6c7_446e, 0xa16a_6732]],
+        [
+            [0x243f_6a88, 0x85a3_08d3, 0x1319_8a2e, 0x0370_7344],
+            [0xa409_3822, 0x299f_31d0, 0x082e_fa98, 0xec4e_6c89],
+            [0x59cd_1dbb, 0xb887_9579, 0x86b5_d00c, 0xac8b_6d84],
+        ],
+    ];
+
+    #[test]
+    fn words_match_the_published_vectors() {
+        for [counter, key, expected] in PUBLISHED {
+            assert_eq!(words(counter, key), expected);
+        }
+    }
+
+    #[test]
+    fn normals_are_standard_and_uncorrelated() {
+        let mut draws: Vec<[f64; 4]> = Vec::new();
+        for step in 0..20_000 {
+            let stream = Stream { key: key(7), first_chain: 64, step };
+            let rows = dispatch!(Level::new(), simd => stream.normals(simd, 3));
+            draws.extend((0..32).map(|lane| rows.map(|row| f64::from(row.0[lane]))));
+        }
+        let n = draws.len() as f64;
+        for i in 0..4 {
+            for cut in [-3.5, -2.0, -0.7, 0.0, 0.3, 1.5, 3.0] {
+                let p = crate::math::scalar::log_phi(cut).exp();
+                let below = draws.iter().filter(|z| z[i] < cut).count() as f64 / n;
+                assert!((below - p).abs() < 4.5 * (p * (1.0 - p) / n).sqrt(), "{i} below {cut}");
+            }
+            for j in 0..i {
+                let product = draws.iter().map(|z| z[i] * z[j]).sum::<f64>() / n;
+                let squares = draws.iter().map(|z| (z[i] * z[j]).powi(2)).sum::<f64>() / n;
+                assert!(product.abs() < 4.5 / n.sqrt(), "{i} and {j}");
+                assert!((squares - 1.0).abs() < 4.5 * (8.0 / n).sqrt(), "squares of {i} and {j}");
+            }
+        }
+    }
+}
