@@ -18,6 +18,8 @@ pub enum Purpose {
     Noise = 0,
     Accept = 1,
     Jitter = 2,
+    /// The seed of one draw's generated quantities.
+    Generate = 3,
 }
 
 /// The random numbers of one tile of chains at one step.
@@ -44,7 +46,12 @@ fn mix<S: Simd>(x: [u32x16<S>; 4], left: u32, right: u32) -> [u32x16<S>; 4] {
 #[inline(always)]
 fn inject<S: Simd>(x: [u32x16<S>; 4], keys: &[u32; 5], count: usize) -> [u32x16<S>; 4] {
     let last = keys[(count + 3) % 5].wrapping_add(count as u32);
-    [x[0] + keys[count % 5], x[1] + keys[(count + 1) % 5], x[2] + keys[(count + 2) % 5], x[3] + last]
+    [
+        x[0] + keys[count % 5],
+        x[1] + keys[(count + 1) % 5],
+        x[2] + keys[(count + 2) % 5],
+        x[3] + last,
+    ]
 }
 
 #[inline(always)]
@@ -89,10 +96,14 @@ fn to_normals<S: Simd>(radial: u32x16<S>, angular: u32x16<S>) -> [f32x16<S>; 2] 
 impl Stream {
     #[inline(always)]
     fn words<S: Simd>(self, simd: S, part: usize, purpose: Purpose, index: u32) -> [u32x16<S>; 4] {
-        let lanes = u32x16::from_slice(simd, &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
+        let lanes =
+            u32x16::from_slice(simd, &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
         let chains = lanes + (self.first_chain + 16 * part as u32);
         let step = u32x16::splat(simd, self.step);
-        threefry([chains, step, u32x16::splat(simd, purpose as u32), u32x16::splat(simd, index)], self.key)
+        threefry(
+            [chains, step, u32x16::splat(simd, purpose as u32), u32x16::splat(simd, index)],
+            self.key,
+        )
     }
 
     #[inline(always)]

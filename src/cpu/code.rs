@@ -55,8 +55,16 @@ pub enum Action<T> {
     /// Adds the products of two inputs to one slot, with Kahan's compensation in the second output.
     Total,
     /// These two need a register, not any operand, for their output and input.
-    Dot { matrix: Arc<[T]>, columns: usize, vector: Address },
-    AddRow { matrix: Arc<[T]>, columns: usize, vector: Address },
+    Dot {
+        matrix: Arc<[T]>,
+        columns: usize,
+        vector: Address,
+    },
+    AddRow {
+        matrix: Arc<[T]>,
+        columns: usize,
+        vector: Address,
+    },
 }
 
 /// Row `i` of a batch that starts at table row `first` is at `start + advance × first + stride × i`.
@@ -96,7 +104,9 @@ impl<T: Float> Code<T> {
             match stage {
                 Stage::Map(table) => runs.push(Run { table: first, rows: 0..table.rows }),
                 Stage::Sweep { runs: own, .. } => {
-                    runs.extend(own.iter().map(|run| Run { table: first + run.table, ..run.clone() }));
+                    runs.extend(
+                        own.iter().map(|run| Run { table: first + run.table, ..run.clone() }),
+                    );
                 }
             }
             for table in stage.tables() {
@@ -169,7 +179,8 @@ impl<T: Float> Compiler<T> {
             }
             &Instr::Apply(op @ (Op::Softplus | Op::Logistic), a, _) => {
                 inputs[0] = place(a);
-                let find = |op| table.body.iter().position(|instr| *instr == Instr::Apply(op, a, a));
+                let find =
+                    |op| table.body.iter().position(|instr| *instr == Instr::Apply(op, a, a));
                 if let [Some(softplus), Some(logistic)] = [Op::Softplus, Op::Logistic].map(find) {
                     outputs = [softplus, logistic].map(Place::Register);
                     [places[softplus], places[logistic]] = outputs.map(Some);
@@ -220,10 +231,15 @@ impl<T: Float> Compiler<T> {
                 let action = Action::AddRow { matrix, columns, vector: vector.clone() };
                 step(action, [register; 3], [NOWHERE; 2]);
             }
-            (Effect::Store(address, _), None) => step(Action::Scatter(address.clone()), [a; 3], [NOWHERE; 2]),
-            (Effect::Add(address, _), None) => step(Action::ScatterAdd(address.clone()), [a; 3], [NOWHERE; 2]),
+            (Effect::Store(address, _), None) => {
+                step(Action::Scatter(address.clone()), [a; 3], [NOWHERE; 2])
+            }
+            (Effect::Add(address, _), None) => {
+                step(Action::ScatterAdd(address.clone()), [a; 3], [NOWHERE; 2])
+            }
             (Effect::Store(..), Some(slots)) => {
-                if !matches!((a, slots), (Place::Memory(a), Place::Memory(b)) if a.start == b.start) {
+                if !matches!((a, slots), (Place::Memory(a), Place::Memory(b)) if a.start == b.start)
+                {
                     step(Action::Copy, [a; 3], [slots, NOWHERE]);
                 }
             }
@@ -239,7 +255,10 @@ impl<T: Float> Compiler<T> {
     /// Gives each value a register from its first step to its last.
     fn allot_registers(&self, steps: Vec<Step<T, Place>>, site: Site) -> Routine<T> {
         let values = |places: &[Place]| -> Vec<Value> {
-            places.iter().filter_map(|p| if let Place::Register(v) = p { Some(*v) } else { None }).collect()
+            places
+                .iter()
+                .filter_map(|p| if let Place::Register(v) = p { Some(*v) } else { None })
+                .collect()
         };
         let mut last_use = FxHashMap::default();
         for (index, step) in steps.iter().enumerate() {
@@ -264,9 +283,11 @@ impl<T: Float> Compiler<T> {
         assert!(rows_at_once > 0, "a row needs {} registers", holders.len());
         let resolve = |place| match place {
             Place::Memory(operand) => operand,
-            Place::Register(value) => {
-                Operand { start: self.registers + registers[&value] * rows_at_once, advance: 0, stride: 1 }
-            }
+            Place::Register(value) => Operand {
+                start: self.registers + registers[&value] * rows_at_once,
+                advance: 0,
+                stride: 1,
+            },
         };
         let resolved = steps.into_iter().map(|Step { action, inputs, outputs }| Step {
             action,

@@ -55,7 +55,10 @@ struct Cursor {
 impl Cursor {
     #[inline(always)]
     fn new(operand: Operand, first: usize) -> Self {
-        Self { at: operand.start.wrapping_add_signed(operand.advance * first as isize), stride: operand.stride }
+        Self {
+            at: operand.start.wrapping_add_signed(operand.advance * first as isize),
+            stride: operand.stride,
+        }
     }
 
     #[inline(always)]
@@ -146,7 +149,13 @@ fn execute<S: Simd, T: Float>(simd: S, step: &Step<T>, rows: Range<usize>, memor
 }
 
 #[inline(always)]
-fn apply<S: Simd, T: Float>(simd: S, op: Op, step: &Step<T>, rows: Range<usize>, memory: &mut [Row<T>]) {
+fn apply<S: Simd, T: Float>(
+    simd: S,
+    op: Op,
+    step: &Step<T>,
+    rows: Range<usize>,
+    memory: &mut [Row<T>],
+) {
     let (zero, one) = (splat::<S, T>(simd, 0.0), splat::<S, T>(simd, 1.0));
     let nan = splat::<S, T>(simd, f64::NAN);
     macro_rules! each {
@@ -175,7 +184,14 @@ fn apply<S: Simd, T: Float>(simd: S, op: Op, step: &Step<T>, rows: Range<usize>,
         Op::When => each!([a 0, b 1] b.simd_eq(zero).select(zero, a)),
         Op::Unless => each!([a 0, b 1] b.simd_eq(zero).select(a, zero)),
         Op::Provided => each!([a 0, b 1] b.simd_eq(zero).select(nan, a)),
-        Op::Expm1 | Op::Tanh | Op::Sin | Op::Cos | Op::Atan | Op::Lgamma | Op::Digamma | Op::LogPhi => {
+        Op::Expm1
+        | Op::Tanh
+        | Op::Sin
+        | Op::Cos
+        | Op::Atan
+        | Op::Lgamma
+        | Op::Digamma
+        | Op::LogPhi => {
             lane_by_lane(op, step, rows, memory);
         }
     }
@@ -208,7 +224,8 @@ fn total<S: Simd, T: Float>(simd: S, step: &Step<T>, rows: Range<usize>, memory:
         }
     }
     for part in T::PARTS {
-        let (old, block) = (memory[slot].get(simd, part), blocks[part] + memory[lost].get(simd, part));
+        let (old, block) =
+            (memory[slot].get(simd, part), blocks[part] + memory[lost].get(simd, part));
         let new = old + block;
         memory[slot].set(part, new);
         memory[lost].set(part, new.is_finite().select(block - (new - old), zero));

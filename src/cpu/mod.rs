@@ -1,7 +1,10 @@
 //! The CPU back end: the reference that the GPU is held to, and a fast path in its own right.
 
 mod code;
+mod driver;
 mod interpreter;
 pub mod points;
+mod variables;
 
-pub use code::Code;
+pub use driver::Cpu;
+pub use variables::Variables;

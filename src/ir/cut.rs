@@ -40,7 +40,8 @@ impl Cut {
     pub fn new(graph: &Graph, least: Fate) -> Self {
         let mut fates = vec![least; graph.sites.len()];
         let mut lengths = vec![None; fates.len()];
-        for node in graph.nodes.iter().filter(|node| matches!(node.kind, Kind::Sum | Kind::Vector)) {
+        for node in graph.nodes.iter().filter(|node| matches!(node.kind, Kind::Sum | Kind::Vector))
+        {
             let length = graph.operands(node).len();
             let usual = *lengths[node.class as usize].get_or_insert(length);
             let longest = if length == usual { LONGEST_UNROLLED_SUM } else { LONGEST_RAGGED_SUM };

@@ -8,11 +8,12 @@ use super::rows::{self, Root};
 use super::{autodiff, hoist, schedule, terms};
 
 /// How hard lowering works. Results differ only by rounding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Passes {
     /// Every operation goes through memory, as it was written: the baseline for tests.
     None,
     /// Split sums, inline, simplify and hoist.
+    #[default]
     All,
 }
 
@@ -22,7 +23,13 @@ pub fn lower_density(graph: &Graph, passes: Passes) -> Program {
     let slot = graph.inputs as Slot;
     let roots: Vec<Root> = terms
         .into_iter()
-        .map(|term| Root { value: term.value, weight: term.weight, slot, adds: true, class: term.class })
+        .map(|term| Root {
+            value: term.value,
+            weight: term.weight,
+            slot,
+            adds: true,
+            class: term.class,
+        })
         .collect();
     let (mut program, clear) = forward(graph, &roots, 0, passes);
     autodiff::differentiate(&mut program, passes == Passes::All);

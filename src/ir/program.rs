@@ -82,8 +82,14 @@ pub struct Matrix {
 pub enum Address {
     /// One slot for all rows. No stage both reads and writes it, so it may live in a register.
     Fixed(Slot),
-    Strided { first: Slot, stride: i32 },
-    Listed { offset: Slot, slots: Arc<[Slot]> },
+    Strided {
+        first: Slot,
+        stride: i32,
+    },
+    Listed {
+        offset: Slot,
+        slots: Arc<[Slot]>,
+    },
 }
 
 impl Program {
@@ -184,8 +190,9 @@ impl Address {
 
     pub fn shifted(&self, by: Slot) -> Self {
         let mut address = self.clone();
-        let (Self::Fixed(base) | Self::Strided { first: base, .. } | Self::Listed { offset: base, .. }) =
-            &mut address;
+        let (Self::Fixed(base)
+        | Self::Strided { first: base, .. }
+        | Self::Listed { offset: base, .. }) = &mut address;
         *base += by;
         address
     }

@@ -189,7 +189,8 @@ impl Walker<'_> {
 
     fn read(&mut self, slot: Slot, length: usize) {
         self.row.slots.push(slot);
-        self.level = self.levels[slot as usize..][..length].iter().fold(self.level, |a, &b| a.max(b));
+        self.level =
+            self.levels[slot as usize..][..length].iter().fold(self.level, |a, &b| a.max(b));
     }
 
     fn operand(&mut self, value: Real) -> u16 {
@@ -322,7 +323,8 @@ impl Batch {
         };
         let mut next_address = || {
             slot += 1;
-            match Address::of(order.iter().map(|row| self.slots[row * slots + slot - 1]).collect()) {
+            match Address::of(order.iter().map(|row| self.slots[row * slots + slot - 1]).collect())
+            {
                 Address::Strided { first, stride: 0 } if may_fix(first) => Address::Fixed(first),
                 address => address,
             }

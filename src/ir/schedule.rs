@@ -28,7 +28,8 @@ pub fn stages(gathered: &Batches, classes: usize, simplify: bool) -> Vec<Stage> 
         }
     }
     let stage = |component: Vec<NodeIndex>| {
-        let members: Vec<&Batch> = component.iter().filter_map(|v| batches.get(v.index())).collect();
+        let members: Vec<&Batch> =
+            component.iter().filter_map(|v| batches.get(v.index())).collect();
         match members[..] {
             [] => None,
             [batch] if component.len() == 1 => {

@@ -17,7 +17,8 @@ pub fn summands(graph: &Graph) -> Vec<Term> {
             continue;
         };
         let node = &graph.nodes[id as usize];
-        let part = |(value, factor): (Real, f64)| Term { value, weight: term.weight * factor, ..term };
+        let part =
+            |(value, factor): (Real, f64)| Term { value, weight: term.weight * factor, ..term };
         match linear_parts(node.kind, node.operands) {
             Some(parts) => pending.extend(parts.into_iter().rev().map(part)),
             None => pending.extend(graph.operands(node).iter().rev().map(|&x| part((x, 1.0)))),
@@ -34,7 +35,8 @@ fn splittable(graph: &Graph) -> Vec<bool> {
     for (node, uses) in graph.nodes.iter().zip(uses) {
         let continues_a_sum = |&(part, _): &(Real, f64)| {
             let is_total = |id| node.kind == Kind::Apply(Op::Add) && node.class == id;
-            part.node().is_some_and(|id| splits[id as usize] || is_total(graph.nodes[id as usize].class))
+            part.node()
+                .is_some_and(|id| splits[id as usize] || is_total(graph.nodes[id as usize].class))
         };
         let is_sum = node.kind == Kind::Sum
             || linear_parts(node.kind, node.operands)

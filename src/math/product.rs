@@ -12,7 +12,12 @@ pub const BLOCK: usize = 6;
 
 /// `results = matrix × vector`, for a row-major matrix.
 #[inline(always)]
-pub fn multiply<S: Simd, T: Float>(simd: S, matrix: &[T], vector: &[Row<T>], results: &mut [Row<T>]) {
+pub fn multiply<S: Simd, T: Float>(
+    simd: S,
+    matrix: &[T],
+    vector: &[Row<T>],
+    results: &mut [Row<T>],
+) {
     let mut done = 0;
     while done < results.len() {
         let (matrix, results) = (&matrix[done * vector.len()..], &mut results[done..]);
@@ -26,7 +31,12 @@ pub fn multiply<S: Simd, T: Float>(simd: S, matrix: &[T], vector: &[Row<T>], res
 
 /// `sums += matrixᵀ × vector`, for a row-major matrix.
 #[inline(always)]
-pub fn add_transposed<S: Simd, T: Float>(simd: S, matrix: &[T], vector: &[Row<T>], sums: &mut [Row<T>]) {
+pub fn add_transposed<S: Simd, T: Float>(
+    simd: S,
+    matrix: &[T],
+    vector: &[Row<T>],
+    sums: &mut [Row<T>],
+) {
     let mut done = 0;
     while done < sums.len() {
         done += match sums.len() - done {

@@ -1,15 +1,66 @@
 //! Writing a model in Rust.
 
-use crate::ir::{Real, graph};
+use std::sync::Arc;
 
-/// Collects a model's parameters, log density and reported variables.
+use super::{Frontend, Model};
+use crate::data::Data;
+use crate::error::{Error, Result};
+use crate::ir::graph::{self, Site};
+use crate::ir::{Passes, Real};
+
+/// Collects a model's parameters, log density and reported variables. See [`Model::build`].
 #[derive(Default)]
 pub struct Builder {
     pub(super) names: Vec<String>,
     pub(super) reported: Vec<Real>,
+    pub(super) passes: Passes,
+    parameters: Parameters,
+}
+
+/// The name and length of each parameter, in the order of their coordinates.
+#[derive(Default)]
+struct Parameters(Vec<(String, usize)>);
+
+impl Model {
+    /// Compiles a log density written in Rust. Its gradient is derived.
+    ///
+    /// ```
+    /// use langevin::Model;
+    ///
+    /// let model = Model::build(|model| {
+    ///     let x = model.scalar("x");
+    ///     model.add(-0.5 * (x - 3.0).square());
+    /// })?;
+    /// assert_eq!(model.evaluate(&[1.0]), (-2.0, vec![2.0]));
+    /// # Ok::<(), langevin::Error>(())
+    /// ```
+    pub fn build(define: impl FnOnce(&mut Builder)) -> Result<Self> {
+        Self::trace(|builder| {
+            define(builder);
+            Ok(Arc::new(std::mem::take(&mut builder.parameters)))
+        })
+    }
 }
 
 impl Builder {
+    /// Declares and reports an unconstrained parameter.
+    pub fn scalar(&mut self, name: &str) -> Real {
+        let value = graph::input();
+        self.parameters.0.push((name.into(), 1));
+        self.report(name, value);
+        value
+    }
+
+    /// Declares and reports unconstrained parameters `name[1]` to `name[length]`.
+    pub fn vector(&mut self, name: &str, length: usize) -> Vec<Real> {
+        let values = self.coordinates(length);
+        self.parameters.0.push((name.into(), length));
+        for (index, &value) in values.iter().enumerate() {
+            self.report(format!("{name}[{}]", index + 1), value);
+        }
+        values
+    }
+
     /// The next `count` unconstrained coordinates. They are not reported.
     pub(crate) fn coordinates(&mut self, count: usize) -> Vec<Real> {
         (0..count).map(|_| graph::input()).collect()
@@ -31,5 +82,39 @@ impl Builder {
     pub fn report(&mut self, name: impl Into<String>, value: Real) {
         self.names.push(name.into());
         self.reported.push(value);
+    }
+
+    /// Compiles each operation as it was written. The results are the same but for rounding, and
+    /// much slower: this is the baseline that the optimiser is tested against.
+    pub fn skip_optimisation(&mut self) {
+        self.passes = Passes::None;
+    }
+}
+
+impl Frontend for Parameters {
+    fn blame(&self, _site: Site, cause: String, remedy: String) -> Error {
+        Error::input(cause, remedy)
+    }
+
+    fn unconstrain(&self, values: &Data) -> Result<Vec<Option<f64>>> {
+        let mut point = Vec::new();
+        for (name, length) in &self.0 {
+            match values.get(name).map(|entry| &entry.values) {
+                None => point.extend(std::iter::repeat_n(None, *length)),
+                Some(given) if given.len() == *length => {
+                    point.extend(given.iter().map(|&x| Some(x)))
+                }
+                Some(given) => {
+                    let cause = format!("`{name}` has {} starting values", given.len());
+                    return Err(Error::input(cause, format!("give it {length}")));
+                }
+            }
+        }
+        if point.iter().all(Option::is_none) {
+            let names: Vec<&str> = self.0.iter().map(|(name, _)| name.as_str()).collect();
+            let remedy = format!("give values for any of: {}", names.join(", "));
+            return Err(Error::input("the starting values name no parameter", remedy));
+        }
+        Ok(point)
     }
 }

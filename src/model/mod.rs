@@ -18,7 +18,7 @@ pub use matrix::Matrix;
 use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::ir::graph::{self, MAX_NODES, Site};
-use crate::ir::{Passes, Program, lower_density, lower_values};
+use crate::ir::{Program, lower_density, lower_values};
 
 /// The most unconstrained parameters that a model may have.
 pub const MAX_DIM: usize = 1_000_000;
@@ -59,13 +59,6 @@ impl Model {
     pub(crate) fn trace(
         trace: impl FnOnce(&mut Builder) -> Result<Arc<dyn Frontend>>,
     ) -> Result<Self> {
-        Self::trace_with(Passes::All, trace)
-    }
-
-    pub(crate) fn trace_with(
-        passes: Passes,
-        trace: impl FnOnce(&mut Builder) -> Result<Arc<dyn Frontend>>,
-    ) -> Result<Self> {
         let mut builder = Builder::default();
         let (graph, frontend) = graph::record(|| trace(&mut builder));
         let frontend = frontend?;
@@ -77,7 +70,7 @@ impl Model {
                 "use fewer parameters or rows, or write regressions as matrix products",
             ));
         }
-        let Builder { mut names, reported, .. } = builder;
+        let Builder { mut names, reported, passes, .. } = builder;
         names.extend(frontend.generated_names());
         Ok(Self {
             density: lower_density(&graph, passes).into(),

@@ -1,0 +1,22 @@
+//! Learning a preconditioner and a step size from many chains. All of it runs on the host in f64.
+
+mod fisher;
+mod metric;
+mod step_size;
+
+pub use fisher::{Cloud, Update};
+pub use metric::{MAX_DENSE_DIM, Metric};
+pub use step_size::StepSizeTuner;
+
+/// The value below which `share` of `values` lie, to the nearest rank. NaN counts as greatest.
+pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
+    let mut values: Vec<f64> =
+        values.into_iter().map(|x| if x.is_nan() { f64::NAN } else { x }).collect();
+    let rank = (share * (values.len() - 1) as f64).round() as usize;
+    *values.select_nth_unstable_by(rank, f64::total_cmp).1
+}
+
+/// The middle one of `values`.
+pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    quantile(values, 0.5)
+}

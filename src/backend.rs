@@ -1,0 +1,103 @@
+//! What the sampler asks of the CPU and of the GPU.
+
+use crate::adapt::Metric;
+use crate::error::Result;
+use crate::kernel::{Mode, Tally};
+use crate::math::row::{Row, TILE};
+
+/// A set of chains on some hardware. Log densities leave out the program's offset.
+pub trait Backend: Send {
+    /// Puts each chain at its position, with its own step size, and evaluates the model there.
+    fn place(&mut self, positions: &[f64], step_sizes: &[f64], metric: &Metric) -> Result<()>;
+
+    /// Moves every chain.
+    fn advance(&mut self, plan: &Plan) -> Result<Outcome>;
+
+    fn read(&mut self) -> Result<Ensemble>;
+}
+
+/// A stretch of steps.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    pub mode: Mode,
+    /// The step's number picks its random numbers.
+    pub first_step: u32,
+    pub steps: u32,
+    /// Shared by all chains, in `Mode::Sample`.
+    pub step_size: f64,
+    /// Keeps the position after every so many steps; 0 keeps none.
+    pub thin: u32,
+}
+
+impl Plan {
+    /// The one step that ends `Backend::place`.
+    pub const SETTLE: Self =
+        Self { mode: Mode::Settle, first_step: 0, steps: 1, step_size: 0.0, thin: 0 };
+
+    pub fn draws(&self) -> usize {
+        self.steps.checked_div(self.thin).unwrap_or(0) as usize
+    }
+}
+
+/// What a stretch of steps did.
+pub struct Outcome {
+    pub tallies: Vec<Tally>,
+    /// The kept positions, by tile of chains, then draw, then coordinate.
+    pub kept: Vec<Row<f64>>,
+}
+
+/// The state of all chains. Vectors lie chain after chain.
+#[derive(Clone, Debug, Default)]
+pub struct Ensemble {
+    pub dim: usize,
+    pub positions: Vec<f64>,
+    /// In the metric's whitened coordinates.
+    pub gradients: Vec<f64>,
+    pub tallies: Vec<Tally>,
+}
+
+impl Ensemble {
+    pub fn chains(&self) -> usize {
+        self.tallies.len()
+    }
+
+    pub fn position(&self, chain: usize) -> &[f64] {
+        &self.positions[chain * self.dim..][..self.dim]
+    }
+
+    pub fn gradient(&self, chain: usize) -> &[f64] {
+        &self.gradients[chain * self.dim..][..self.dim]
+    }
+
+    /// Whether the log density and the gradient of `chain` are finite.
+    pub fn is_valid(&self, chain: usize) -> bool {
+        self.tallies[chain].log_density.is_finite()
+            && self.gradient(chain).iter().all(|g| g.is_finite())
+    }
+
+    pub fn step_sizes(&self) -> Vec<f64> {
+        self.tallies.iter().map(|tally| tally.step_size).collect()
+    }
+
+    /// The ensemble of copies of `chains`.
+    pub fn select(&self, chains: impl IntoIterator<Item = usize>) -> Self {
+        let mut selected = Self { dim: self.dim, ..Self::default() };
+        selected.extend(self, chains);
+        selected
+    }
+
+    /// Appends copies of some chains of `other`.
+    pub fn extend(&mut self, other: &Self, chains: impl IntoIterator<Item = usize>) {
+        self.dim = other.dim;
+        for chain in chains {
+            self.positions.extend_from_slice(other.position(chain));
+            self.gradients.extend_from_slice(other.gradient(chain));
+            self.tallies.push(other.tallies[chain]);
+        }
+    }
+}
+
+/// The number of tiles that hold `chains`.
+pub fn tiles(chains: usize) -> usize {
+    chains.div_ceil(TILE)
+}

@@ -1,0 +1,131 @@
+//! What a chain carries from step to step, and what a kernel is given for one step.
+
+use fearless_simd::prelude::*;
+
+use crate::adapt::Metric;
+use crate::math::product;
+use crate::math::row::{Float, Row};
+use crate::rng::Stream;
+
+/// How a step picks its size and whom it accepts. Shaders get these as constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// The exact move, with one step size for all chains.
+    Sample,
+    /// Each chain adapts its own step size, and takes any great rise. Not exact.
+    Search,
+    /// A step of size zero that is always taken: it evaluates the model where the chains are.
+    Settle,
+}
+
+impl Mode {
+    pub const ALL: [Self; 3] = [Self::Sample, Self::Search, Self::Settle];
+}
+
+/// The order of a chain's scalars in memory. Shaders get these as constants.
+#[derive(Clone, Copy, Debug)]
+pub enum Scalar {
+    LogDensity,
+    StepSize,
+    LogRatio,
+    Acceptance,
+    Moves,
+    Invalid,
+}
+
+pub const SCALARS: usize = Scalar::ALL.len();
+
+impl Scalar {
+    pub const ALL: [Self; 6] = [
+        Self::LogDensity,
+        Self::StepSize,
+        Self::LogRatio,
+        Self::Acceptance,
+        Self::Moves,
+        Self::Invalid,
+    ];
+
+    /// Those that count over one stretch of steps and then start again.
+    pub const COUNTERS: std::ops::Range<usize> = Self::Acceptance as usize..SCALARS;
+}
+
+/// A chain's scalars, on the host.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tally {
+    pub log_density: f64,
+    /// The chain's own, in `Mode::Search`.
+    pub step_size: f64,
+    /// Of the last proposal.
+    pub log_ratio: f64,
+    /// The sum of the acceptance probabilities in the last stretch.
+    pub acceptance: f64,
+    /// Proposals accepted in the last stretch.
+    pub moves: f64,
+    /// Proposals in the last stretch whose log density or gradient was not finite.
+    pub invalid: f64,
+}
+
+impl Tally {
+    pub fn from_fn(read: impl Fn(usize) -> f64) -> Self {
+        let [log_density, step_size, log_ratio, acceptance, moves, invalid] =
+            std::array::from_fn(read);
+        Self { log_density, step_size, log_ratio, acceptance, moves, invalid }
+    }
+}
+
+/// The state of one tile of chains.
+#[derive(Clone)]
+pub struct Tile<T> {
+    pub scalars: [Row<T>; SCALARS],
+    pub position: Vec<Row<T>>,
+    /// Whitened: Aᵀ∇log π.
+    pub gradient: Vec<Row<T>>,
+}
+
+/// One step of one tile.
+pub struct Step<'a, T> {
+    pub mode: Mode,
+    pub shared_step_size: f64,
+    pub stream: Stream,
+    pub metric: &'a Preconditioner<T>,
+    pub tile: &'a mut Tile<T>,
+    pub momentum: &'a mut [Row<T>],
+    pub scratch: &'a mut [Row<T>],
+}
+
+/// The metric's factor A in the run's precision.
+pub enum Preconditioner<T> {
+    Diagonal(Vec<T>),
+    /// A and Aᵀ, both row-major.
+    Dense(Vec<T>, Vec<T>),
+}
+
+impl<T: Float> Preconditioner<T> {
+    pub fn new(metric: &Metric) -> Self {
+        let convert = |values: Vec<f64>| values.into_iter().map(T::of).collect();
+        match metric.factors() {
+            (factor, Some(transposed)) => Self::Dense(convert(factor), convert(transposed)),
+            (scales, None) => Self::Diagonal(convert(scales)),
+        }
+    }
+
+    /// `to = A from`, or `to = Aᵀ from`.
+    #[inline(never)]
+    pub fn apply<S: Simd>(&self, simd: S, transposed: bool, from: &[Row<T>], to: &mut [Row<T>]) {
+        simd.vectorize(
+            #[inline(always)]
+            || match self {
+                Self::Diagonal(scales) => {
+                    for ((to, from), &scale) in to.iter_mut().zip(from).zip(scales) {
+                        for part in T::PARTS {
+                            to.set(part, from.get(simd, part) * scale);
+                        }
+                    }
+                }
+                Self::Dense(factor, transpose) => {
+                    product::multiply(simd, if transposed { transpose } else { factor }, from, to);
+                }
+            },
+        );
+    }
+}
