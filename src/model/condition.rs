@@ -3,6 +3,11 @@
 use super::Matrix;
 use crate::ir::Real;
 
+/// Whether no element depends on the parameters.
+pub(crate) fn is_constant(x: &[Real]) -> bool {
+    x.iter().all(|x| x.value().is_some())
+}
+
 /// Whether every one of `conditions` holds.
 #[track_caller]
 pub(crate) fn all(conditions: impl IntoIterator<Item = Real>) -> Real {
@@ -49,8 +54,12 @@ pub(crate) fn is_symmetric(x: &Matrix) -> Real {
     }))
 }
 
+/// Whether all is zero above the diagonal.
+pub(crate) fn is_lower_triangular(x: &Matrix) -> Real {
+    all((0..x.rows()).flat_map(|i| x.row(i).iter().skip(i + 1)).map(|x| x.equals(0.0)))
+}
+
 /// Whether a matrix is lower triangular with a positive diagonal.
 pub(crate) fn is_cholesky_factor(x: &Matrix) -> Real {
-    let above = (0..x.rows()).flat_map(|i| x.row(i).iter().skip(i + 1));
-    all(above.map(|x| x.equals(0.0))) * all(x.diagonal().into_iter().map(|x| x.gt(0.0)))
+    is_lower_triangular(x) * all(x.diagonal().into_iter().map(|x| x.gt(0.0)))
 }

@@ -4,8 +4,12 @@
 //! systems go through Householder reflections, which are stable without it. A factorisation that
 //! does not exist gives NaN. Sizes that do not agree are the caller's mistake, and may panic.
 
+use std::f64::consts::LN_2;
+
 use super::Matrix;
-use super::special::sign;
+use super::condition::{is_constant, is_symmetric};
+use super::reduce;
+use super::special::{ceil, norm_from_squares, sign};
 use crate::ir::Real;
 
 /// The dot product.
@@ -14,8 +18,7 @@ use crate::ir::Real;
 /// half. Zeros in data stay, which keeps the rows of a design matrix alike.
 #[track_caller]
 pub fn dot(left: &[Real], right: &[Real]) -> Real {
-    let constant = |side: &[Real]| side.iter().all(|x| x.value().is_some());
-    if constant(left) || constant(right) {
+    if is_constant(left) || is_constant(right) {
         return Real::dot(left, right);
     }
     let pairs = left.iter().zip(right).filter(|(a, b)| !a.is(Real::ZERO) && !b.is(Real::ZERO));
@@ -30,6 +33,14 @@ pub fn squared_norm(x: &[Real]) -> Real {
 /// The squared Euclidean distance between two points.
 pub fn squared_distance(a: &[Real], b: &[Real]) -> Real {
     Real::sum(a.iter().zip(b).map(|(&a, &b)| (a - b).square()))
+}
+
+/// The Euclidean distance between two points. Where they coincide its derivative is 0.
+pub fn distance(a: &[Real], b: &[Real]) -> Real {
+    match (a, b) {
+        (&[a], &[b]) => (a - b).abs(),
+        _ => norm_from_squares(squared_distance(a, b)),
+    }
 }
 
 /// The running totals.
@@ -72,6 +83,16 @@ pub fn cholesky(a: &Matrix) -> Matrix {
     factor
 }
 
+/// Like [`cholesky`], but NaN throughout unless A is symmetric.
+pub fn checked_cholesky(a: &Matrix) -> Matrix {
+    let mut checked = a.clone();
+    if let Some(first) = checked.elements_mut().first_mut() {
+        // Every element of the factor is computed from this one.
+        *first = first.provided(is_symmetric(a));
+    }
+    cholesky(&checked)
+}
+
 /// L⁻¹ b. It reads only the lower triangle of L.
 pub fn solve_lower(lower: &Matrix, b: &[Real]) -> Vec<Real> {
     // Leading zeros, as in a column of the identity or of another factor, stay zeros.
@@ -109,9 +130,54 @@ pub fn solve_cholesky(lower: &Matrix, b: &Matrix) -> Matrix {
     map_columns(b, |column| solve_upper(&upper, &solve_lower(lower, column)))
 }
 
+/// L⁻¹. It reads only the lower triangle of L.
+pub fn invert_lower(lower: &Matrix) -> Matrix {
+    solve_lower_matrix(lower, &Matrix::identity(lower.rows()))
+}
+
 /// (L Lᵀ)⁻¹, which is exactly symmetric.
 pub fn invert_cholesky(lower: &Matrix) -> Matrix {
-    gram(&solve_lower_matrix(lower, &Matrix::identity(lower.rows())).transpose())
+    gram(&invert_lower(lower).transpose())
+}
+
+/// A square matrix to a whole power.
+pub fn power(a: &Matrix, exponent: u32) -> Matrix {
+    match exponent {
+        0 => Matrix::identity(a.rows()),
+        1 => a.clone(),
+        _ if exponent.is_multiple_of(2) => power(&multiply(a, a), exponent / 2),
+        _ => multiply(&power(a, exponent - 1), a),
+    }
+}
+
+/// The exponential of a square matrix, by scaling, Taylor's series and squaring.
+///
+/// If A depends on parameters, it gives NaN where a row's absolute values sum to more than 2²⁰.
+pub fn exponential(a: &Matrix) -> Matrix {
+    // With a norm of at most 1, the remainder is below 1 / 19!.
+    const TERMS: u32 = 18;
+    const MOST_SQUARINGS: f64 = 20.0;
+    let size = a.rows();
+    let row_sums: Vec<Real> =
+        (0..size).map(|i| Real::sum(a.row(i).iter().map(|x| x.abs()))).collect();
+    let squarings = ceil(reduce::max(&row_sums).detach().max(1.0).ln() / LN_2);
+    let limit = squarings.value().filter(|count| count.is_finite()).unwrap_or(MOST_SQUARINGS);
+    let scale = (-LN_2 * squarings).exp().provided(squarings.le(limit));
+    let small = a.map(|x| x * scale);
+    // The work is on exp(A) − I, which keeps the small rates of a stiff system.
+    let plus_identity = |x: &Matrix, weight: f64| {
+        Matrix::from_fn(size, size, |i, j| if i == j { x[(i, j)] + weight } else { x[(i, j)] })
+    };
+    let mut excess = small.map(|x| x / f64::from(TERMS));
+    for k in (1..TERMS).rev() {
+        excess = multiply(&small, &plus_identity(&excess, 1.0)).map(|x| x / f64::from(k));
+    }
+    for done in 0..limit as u32 {
+        let more = squarings.gt(f64::from(done));
+        let squared = multiply(&excess.map(|x| x.when(more)), &plus_identity(&excess, 2.0));
+        excess = Matrix::from_fn(size, size, |i, j| more.select(squared[(i, j)], excess[(i, j)]));
+    }
+    plus_identity(&excess, 1.0)
 }
 
 /// The log determinant of a triangular matrix with a positive diagonal.

@@ -110,6 +110,11 @@ impl Matrix {
         Self::from_fn(self.cols, self.rows, |i, j| self[(j, i)])
     }
 
+    /// A copy of the lower triangle, with zeros above the diagonal.
+    pub fn lower_triangle(&self) -> Self {
+        Self::from_fn(self.rows, self.cols, |i, j| if j <= i { self[(i, j)] } else { Real::ZERO })
+    }
+
     /// The matrix of `function` applied to each element.
     pub fn map(&self, function: impl FnMut(Real) -> Real) -> Self {
         Self::new(self.rows, self.cols, self.elements.iter().copied().map(function).collect())

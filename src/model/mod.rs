@@ -4,6 +4,7 @@ mod builder;
 pub(crate) mod condition;
 pub mod constraint;
 pub mod distribution;
+pub mod gaussian_process;
 pub mod linalg;
 mod matrix;
 pub mod reduce;

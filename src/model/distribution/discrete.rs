@@ -1,9 +1,8 @@
-//! Log probabilities of counts and categories.
+//! Log probabilities of one count.
 
 use super::{IMPOSSIBLE, positive, support};
 use crate::ir::Real;
-use crate::model::special::{log_beta, log_choose, log_diff_exp, log_factorial, log_logistic};
-use crate::model::special::{log_logistic_diff, log_rising_factorial};
+use crate::model::special::{log_beta, log_choose, log_factorial, log_rising_factorial};
 use crate::model::special::{multiply_log, multiply_log1m};
 
 /// One trial with chance of success `theta`.
@@ -98,35 +97,4 @@ pub fn beta_neg_binomial(n: Real, r: Real, alpha: Real, beta: Real) -> Real {
 /// The Yule–Simon distribution on 1, 2, … with shape `alpha`.
 pub fn yule_simon(n: Real, alpha: Real) -> Real {
     positive(alpha).ln() + log_beta(n, alpha + 1.0)
-}
-
-/// The cut points on either side of `category`, less `eta`. Categories count from 0.
-fn edges(category: usize, eta: Real, cuts: &[Real]) -> (Option<Real>, Option<Real>) {
-    let edge = |index: usize| cuts.get(index).map(|&cut| cut - eta);
-    (category.checked_sub(1).and_then(edge), edge(category))
-}
-
-/// The interval between increasing `cuts`, counted from 0, in which logistic(`eta`, 1) falls.
-pub fn ordered_logistic(category: usize, eta: Real, cuts: &[Real]) -> Real {
-    match edges(category, eta, cuts) {
-        (None, None) => Real::ZERO,
-        (None, Some(upper)) => log_logistic(upper),
-        (Some(lower), None) => -lower.softplus(),
-        (Some(lower), Some(upper)) => log_logistic_diff(upper, lower),
-    }
-}
-
-/// The interval between increasing `cuts`, counted from 0, in which normal(`eta`, 1) falls.
-pub fn ordered_probit(category: usize, eta: Real, cuts: &[Real]) -> Real {
-    match edges(category, eta, cuts) {
-        (None, None) => Real::ZERO,
-        (None, Some(upper)) => upper.ln_phi(),
-        (Some(lower), None) => (-lower).ln_phi(),
-        (Some(lower), Some(upper)) => {
-            // Far to the right both probabilities round to 1, so the interval is mirrored.
-            let left = (lower + upper).lt(0.0);
-            let (lower, upper) = (left.select(lower, -upper), left.select(upper, -lower));
-            log_diff_exp(upper.ln_phi(), lower.ln_phi())
-        }
-    }
 }

@@ -4,6 +4,7 @@ use std::f64::consts::PI;
 
 use super::polynomial;
 use crate::ir::Real;
+use crate::model::reduce::sort_pair;
 
 /// From here on, the asymptotic series in this file are good to f64 precision.
 const ASYMPTOTIC: usize = 16;
@@ -40,21 +41,15 @@ pub fn log_rising_factorial(x: Real, n: Real) -> Real {
     x.gt(ASYMPTOTIC as f64).branch(stirling, direct)
 }
 
-/// The smaller and the larger. Unlike `min` with `max`, a tie sends one derivative to each.
-fn sorted(a: Real, b: Real) -> (Real, Real) {
-    let ordered = a.le(b);
-    (ordered.select(a, b), ordered.select(b, a))
-}
-
 /// log B(a, b), for positive a and b.
 pub fn log_beta(a: Real, b: Real) -> Real {
-    let (small, large) = sorted(a, b);
+    let (small, large) = sort_pair(a, b);
     small.provided(small.gt(0.0)).ln_gamma() - log_rising_factorial(large, small)
 }
 
 /// The log of the binomial coefficient, for real n and k with −1 ≤ k ≤ n + 1.
 pub fn log_choose(n: Real, k: Real) -> Real {
-    let (small, large) = sorted(k, n - k);
+    let (small, large) = sort_pair(k, n - k);
     log_rising_factorial(large + 1.0, small) - log_factorial(small.provided(small.ge(-1.0)))
 }
 

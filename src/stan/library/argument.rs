@@ -30,6 +30,23 @@ pub struct RowVector(pub Arc<Vec<Real>>);
 /// A `vector`, a `row_vector` or an array of numbers.
 pub struct List(pub Arc<Vec<Real>>);
 
+/// A [`List`], or a `matrix` read column by column.
+pub struct Flat(pub Arc<Vec<Real>>);
+
+/// An argument of the type `T`, with the value that it was taken from.
+pub struct Checked<T> {
+    pub taken: T,
+    pub value: Value,
+}
+
+impl<T: Argument> Argument for Checked<T> {
+    const TYPE: &'static str = T::TYPE;
+
+    fn take(value: &Value) -> Option<Self> {
+        T::take(value).map(|taken| Self { taken, value: value.clone() })
+    }
+}
+
 /// A number, a `vector`, a `row_vector` or a `matrix`: what the arithmetic operators work on.
 pub struct Dense(pub Value);
 
@@ -114,6 +131,17 @@ pub fn constant(x: Real) -> Result<f64> {
     })
 }
 
+pub fn constants(x: &[Real]) -> Result<Vec<f64>> {
+    x.iter().map(|&x| constant(x)).collect()
+}
+
+/// An `index` that counts from 1 to `length`, as one that counts from 0.
+pub fn position(name: &str, index: i32, length: usize) -> Result<usize> {
+    let inside = index >= 1 && index as usize <= length;
+    ensure(inside, || format!("{name} is {index}; it must be from 1 to {length}"))?;
+    Ok(index as usize - 1)
+}
+
 /// The result of integer arithmetic done in a wider type.
 pub fn narrow(wide: i64) -> Result<i32> {
     i32::try_from(wide).map_err(|_| format!("the result, {wide}, does not fit in an int"))
@@ -159,6 +187,10 @@ arguments! {
     List, "vector | row_vector | array[] real", |value| {
         either_vector(value).or_else(|| elements(value).map(Arc::new)).map(List)
     };
+    Flat, "vector | row_vector | matrix | array[] real", |value| match value {
+        Value::Matrix(x) => Some(Flat(Arc::new(x.transpose().into_elements()))),
+        _ => List::take(value).map(|list| Flat(list.0)),
+    };
     Dense, "real | vector | row_vector | matrix", |value| {
         (!matches!(value, Value::Array(_) | Value::Tuple(_))).then(|| Dense(value.clone()))
     };
@@ -190,7 +222,7 @@ macro_rules! slices {
     )*};
 }
 
-slices!(Vector RowVector List);
+slices!(Vector RowVector List Flat);
 
 /// What a built-in can return.
 pub trait Output {

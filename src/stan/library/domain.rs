@@ -1,9 +1,14 @@
-//! The values that a distribution's argument may take, checked where the argument is a constant.
+//! The values that a function's argument may take, checked where the argument is a constant.
 //!
-//! An argument that depends on parameters is not checked here: the density gives NaN for it.
+//! An argument that depends on parameters is not checked here: the function gives NaN for it.
 
 use super::Result;
+use super::argument::{ensure, square};
 use crate::ir::Real;
+use crate::model::Matrix;
+use crate::model::condition::{is_cholesky_factor, is_constant, is_ordered};
+use crate::model::condition::{is_simplex, is_symmetric};
+use crate::model::linalg::checked_cholesky;
 
 /// An argument's name and domain.
 pub type Parameter = (&'static str, Domain);
@@ -52,6 +57,13 @@ impl Domain {
         }
     }
 
+    /// Checks each of the `elements` of the argument `name`.
+    pub fn check_all(self, name: &str, elements: &[Real]) -> Result<()> {
+        elements.iter().zip(1..).try_for_each(|(&x, index): (_, usize)| {
+            self.check(name, x, &[]).map_err(|cause| format!("element {index} of {cause}"))
+        })
+    }
+
     fn contains(self, x: f64, parameters: &[Real]) -> bool {
         let other = |index: usize| parameters[index].value();
         match self {
@@ -86,4 +98,49 @@ impl Domain {
             Self::AtLeast(index) => format!("at least {}", other(index)),
         }
     }
+}
+
+/// Passes on a `result` that was computed from the argument `name`, unless it is known to be NaN.
+pub fn valid(name: &str, requirement: &str, result: Real) -> Result<Real> {
+    let failed = result.value().is_some_and(f64::is_nan);
+    ensure(!failed, || format!("{name} must be {requirement}")).map(|()| result)
+}
+
+/// Checks that the `elements` of the argument `name`, if all are constants, meet a requirement.
+fn require(
+    name: &str,
+    requirement: &str,
+    elements: &[Real],
+    holds: &dyn Fn() -> Real,
+) -> Result<()> {
+    let failed = is_constant(elements) && holds().is(Real::ZERO);
+    ensure(!failed, || format!("{name} must be {requirement}"))
+}
+
+pub fn simplex(name: &str, x: &[Real]) -> Result<()> {
+    require(name, "a simplex: no negative element, and a sum of 1", x, &|| is_simplex(x))
+}
+
+pub fn increasing(name: &str, x: &[Real]) -> Result<()> {
+    require(name, "strictly increasing", x, &|| is_ordered(x))
+}
+
+pub fn symmetric(name: &str, x: &Matrix) -> Result<()> {
+    square(name, x)?;
+    require(name, "symmetric", x.elements(), &|| is_symmetric(x))
+}
+
+/// A copy of a square Cholesky factor.
+pub fn cholesky_factor(name: &str, x: &Matrix) -> Result<Matrix> {
+    square(name, x)?;
+    let requirement = "lower triangular, with a positive diagonal";
+    require(name, requirement, x.elements(), &|| is_cholesky_factor(x)).map(|()| x.clone())
+}
+
+/// The Cholesky factor of a symmetric positive definite matrix.
+pub fn covariance_factor(name: &str, x: &Matrix) -> Result<Matrix> {
+    symmetric(name, x)?;
+    let lower = checked_cholesky(x);
+    let last_pivot = lower.elements().last().copied().unwrap_or_default();
+    valid(name, "positive definite", last_pivot).map(|_| lower)
 }

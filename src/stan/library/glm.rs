@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rand::Rng;
 
 use super::argument::{
-    Argument, Each, Ints, Mat, Reals, RowVector, Vector, common_rows, same_size,
+    Argument, Checked, Each, Ints, Mat, Reals, RowVector, Vector, common_rows, same_size,
 };
 use super::table::Table;
 use super::{Result, TABLE};
@@ -58,17 +58,6 @@ fn plain(name: &str, arguments: &[Value], rng: &mut dyn Rng) -> Result<Value> {
     result.unwrap_or_else(|| Err(format!("the arguments do not suit `{name}`")))
 }
 
-/// A value that has been checked to be of the type `T`.
-struct Checked<T>(Value, std::marker::PhantomData<T>);
-
-impl<T: Argument> Argument for Checked<T> {
-    const TYPE: &'static str = T::TYPE;
-
-    fn take(value: &Value) -> Option<Self> {
-        T::take(value).map(|_| Self(value.clone(), std::marker::PhantomData))
-    }
-}
-
 type Counts = Checked<Ints>;
 type Numbers = Checked<Reals>;
 
@@ -78,7 +67,7 @@ pub fn register(table: &mut Table) {
         ("poisson_log_glm_lpmf", "poisson_log_lpmf"),
     ] {
         table.add(name, move |rng: &mut dyn Rng, y: Counts, x: Design, a: Reals, b: Vector| {
-            plain(base, &[y.0, x.predictor(&a, &b)?], rng)
+            plain(base, &[y.value, x.predictor(&a, &b)?], rng)
         });
     }
     table.add("bernoulli_logit_glm_rng", |rng: &mut dyn Rng, x: Design, a: Vector, b: Vector| {
@@ -87,19 +76,19 @@ pub fn register(table: &mut Table) {
     table.add(
         "normal_id_glm_lpdf",
         |rng: &mut dyn Rng, y: Numbers, x: Design, a: Reals, b: Vector, sigma: Numbers| {
-            plain("normal_lpdf", &[y.0, x.predictor(&a, &b)?, sigma.0], rng)
+            plain("normal_lpdf", &[y.value, x.predictor(&a, &b)?, sigma.value], rng)
         },
     );
     table.add(
         "neg_binomial_2_log_glm_lpmf",
         |rng: &mut dyn Rng, y: Counts, x: Design, a: Reals, b: Vector, phi: Numbers| {
-            plain("neg_binomial_2_log_lpmf", &[y.0, x.predictor(&a, &b)?, phi.0], rng)
+            plain("neg_binomial_2_log_lpmf", &[y.value, x.predictor(&a, &b)?, phi.value], rng)
         },
     );
     table.add(
         "binomial_logit_glm_lpmf",
         |rng: &mut dyn Rng, y: Counts, trials: Counts, x: Design, a: Reals, b: Vector| {
-            plain("binomial_logit_lpmf", &[y.0, trials.0, x.predictor(&a, &b)?], rng)
+            plain("binomial_logit_lpmf", &[y.value, trials.value, x.predictor(&a, &b)?], rng)
         },
     );
 }

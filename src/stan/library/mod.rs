@@ -4,15 +4,26 @@
 //! overloads, vectorisation, and errors for arguments that are known to be wrong.
 
 mod argument;
+mod categorical;
+mod container;
 mod continuous;
+mod covariance;
 mod discrete;
 mod domain;
 mod elementwise;
+mod gaussian_process;
 mod glm;
+mod matrix;
+mod multivariate;
 mod operator;
 mod random;
+mod reduction;
 mod refusal;
 mod scalar;
+mod slice;
+mod sparse;
+mod spectral;
+mod state_space;
 mod table;
 mod univariate;
 
@@ -31,9 +42,20 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
     operator::register(&mut table);
     scalar::register(&mut table);
+    container::register(&mut table);
+    slice::register(&mut table);
+    reduction::register(&mut table);
+    matrix::register(&mut table);
+    spectral::register(&mut table);
+    sparse::register(&mut table);
+    gaussian_process::register(&mut table);
     continuous::register(&mut table);
     discrete::register(&mut table);
     glm::register(&mut table);
+    categorical::register(&mut table);
+    multivariate::register(&mut table);
+    covariance::register(&mut table);
+    state_space::register(&mut table);
     table
 });
 

@@ -90,3 +90,26 @@ pub fn von_mises(rng: &mut dyn Rng, kappa: f64) -> f64 {
         }
     }
 }
+
+/// An index, from 0, with a chance in proportion to its weight.
+pub fn category(rng: &mut dyn Rng, weights: &[f64]) -> usize {
+    let mut left = uniform(rng) * weights.iter().sum::<f64>();
+    let reached = weights.iter().position(|weight| {
+        left -= weight;
+        left < 0.0
+    });
+    // Rounding can leave a little over, which must not go to a category of weight 0.
+    reached.or_else(|| weights.iter().rposition(|&weight| weight > 0.0)).unwrap_or(0)
+}
+
+/// The counts of categories with these `weights`, each binomial given those before it.
+pub fn multinomial(rng: &mut dyn Rng, weights: &[f64], mut trials: i32) -> Vec<i32> {
+    let mut remaining = weights.to_vec();
+    (1..weights.len()).rev().for_each(|k| remaining[k - 1] += remaining[k]);
+    let count = |(weight, remaining): (&f64, f64)| {
+        let count = binomial(rng, trials.into(), (weight / remaining).min(1.0)) as i32;
+        trials -= count;
+        count
+    };
+    weights.iter().zip(remaining).map(count).collect()
+}
