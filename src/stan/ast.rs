@@ -25,6 +25,12 @@ pub struct Program {
     pub reads_target: bool,
 }
 
+impl Program {
+    pub fn declares_data(&self, name: &str) -> bool {
+        declarations(&self.data).any(|declaration| &*declaration.name == name)
+    }
+}
+
 /// The declarations at the top level of `block`.
 pub fn declarations(block: &[Statement]) -> impl Iterator<Item = &Declaration> {
     block.iter().filter_map(|statement| match &statement.kind {
@@ -39,8 +45,12 @@ pub struct Function {
     pub arguments: Vec<Type>,
     pub result: Type,
     pub body: Vec<Statement>,
-    /// How deep statements and expressions nest in the body, which bounds the stack it needs.
-    pub height: usize,
+}
+
+impl Function {
+    pub fn returns_nothing(&self) -> bool {
+        self.result == Type::Void
+    }
 }
 
 pub struct Declaration {
@@ -182,11 +192,22 @@ pub enum ExprKind {
 pub enum Callee {
     Builtin {
         function: Builtin,
-        /// False if the cost of a call does not grow with its arguments, as for `size`.
-        scans: bool,
+        cost: Cost,
     },
     /// A position in [`Program::functions`].
     User(usize),
+}
+
+/// How the work of a built-in function grows with its arguments.
+#[derive(Clone, Copy)]
+pub enum Cost {
+    /// It reads only a part of an argument, or only its size.
+    Partial,
+    Linear,
+    /// That of `*`.
+    Product,
+    /// It factorises a matrix, or multiplies one by itself.
+    Cubic,
 }
 
 #[derive(Clone)]
@@ -196,10 +217,9 @@ pub enum Index {
     Range(Option<Expr>, Option<Expr>),
 }
 
+/// An operator on two scalars.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
-    Or,
-    And,
     Equal,
     NotEqual,
     Less,
@@ -209,12 +229,7 @@ pub enum Operator {
     Add,
     Subtract,
     Multiply,
+    /// Between ints it rounds towards zero.
     Divide,
     Modulo,
-    ElementMultiply,
-    ElementDivide,
-    LeftDivide,
-    IntDivide,
-    Power,
-    ElementPower,
 }

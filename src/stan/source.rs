@@ -32,7 +32,12 @@ impl Span {
     /// A fault at this place.
     #[cold]
     pub fn fault(self, cause: impl Into<String>, remedy: impl Into<String>) -> Box<Fault> {
-        Box::new(Fault { span: self, cause: cause.into(), remedy: remedy.into() })
+        Box::new(Fault {
+            span: self,
+            cause: cause.into(),
+            remedy: remedy.into(),
+            reach: Reach::Program,
+        })
     }
 }
 
@@ -42,6 +47,40 @@ pub struct Fault {
     pub span: Span,
     pub cause: String,
     pub remedy: String,
+    reach: Reach,
+}
+
+/// How much a fault spoils.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Reach {
+    /// The program cannot be run.
+    Program,
+    /// A function refused these values, and may take those of another draw.
+    Values,
+    /// The program itself rules these values out, so a branch that leads here is never taken.
+    Rejection,
+}
+
+impl Fault {
+    /// Marks a fault that other values might not have.
+    pub fn about_values(mut self: Box<Self>) -> Box<Self> {
+        self.reach = Reach::Values;
+        self
+    }
+
+    /// Marks a fault by which the program rules out the present values.
+    pub fn rejection(mut self: Box<Self>) -> Box<Self> {
+        self.reach = Reach::Rejection;
+        self
+    }
+
+    pub fn is_about_values(&self) -> bool {
+        self.reach != Reach::Program
+    }
+
+    pub fn is_rejection(&self) -> bool {
+        self.reach == Reach::Rejection
+    }
 }
 
 pub type Checked<T> = Result<T, Box<Fault>>;
@@ -70,7 +109,7 @@ impl Sources {
 
     /// The error that shows `fault` in its source line.
     pub fn error(&self, fault: Fault) -> Error {
-        let Fault { span, cause, remedy } = fault;
+        let Fault { span, cause, remedy, .. } = fault;
         InputError { cause, excerpt: self.excerpt(span), remedy }.into()
     }
 

@@ -6,7 +6,7 @@ use rand::rngs::SmallRng;
 use super::Parser;
 use super::scope::Privilege;
 use super::typing::{node, promote};
-use crate::stan::ast::{Callee, Expr, ExprKind};
+use crate::stan::ast::{Callee, Cost, Expr, ExprKind};
 use crate::stan::lexer::Token;
 use crate::stan::library;
 use crate::stan::source::{Checked, Fault, Span, suggest};
@@ -18,6 +18,14 @@ use crate::stan::value::Value;
 const PARTIAL_READERS: [&str; 14] = [
     "size", "rows", "cols", "num_elements", "dims", "head", "tail", "segment", "row", "col",
     "block", "sub_row", "sub_col", "diagonal",
+];
+
+/// Parts of the names of the built-in functions whose work is cubic in the side of a matrix.
+#[rustfmt::skip]
+const CUBIC: [&str; 16] = [
+    "cholesky_decompose", "chol2inv", "inverse", "determinant", "mdivide", "crossprod", "qr_",
+    "eigen", "svd", "singular", "matrix_exp", "matrix_power", "wishart", "lkj_corr_l",
+    "self_transpose", "quad_form_sym",
 ];
 
 /// The suffixes of the functions whose first argument is followed by `|`.
@@ -69,8 +77,17 @@ fn resolve_builtin(name: &str, types: &[Type], span: Span) -> Checked<Resolved> 
     if CONDITIONED.iter().any(|suffix| name.ends_with(suffix)) {
         result = Type::Real;
     }
-    let callee = Callee::Builtin { function, scans: !PARTIAL_READERS.contains(&name) };
+    let callee = Callee::Builtin { function, cost: cost(name) };
     Ok(Resolved { callee, parameters: Vec::new(), result })
+}
+
+fn cost(name: &str) -> Cost {
+    match name {
+        "multiply" => Cost::Product,
+        _ if PARTIAL_READERS.contains(&name) => Cost::Partial,
+        _ if CUBIC.iter().any(|part| name.contains(part)) => Cost::Cubic,
+        _ => Cost::Linear,
+    }
 }
 
 fn unknown<'a>(name: &str, own: impl IntoIterator<Item = &'a str>, span: Span) -> Box<Fault> {

@@ -3,7 +3,7 @@
 use super::scope::{Context, is_reserved, not_a_size};
 use super::typing::{self, node};
 use super::{Parser, complex_refusal};
-use crate::stan::ast::{Expr, ExprKind, Index, Operator};
+use crate::stan::ast::{Expr, ExprKind, Index};
 use crate::stan::lexer::{Kind, Token};
 use crate::stan::source::Checked;
 use crate::stan::types::Type;
@@ -23,29 +23,18 @@ pub enum Precedence {
     Power,
 }
 
-/// The operator that `symbol` is, its precedence, and the precedence of its right operand.
-pub fn infix(symbol: &str) -> Option<(Operator, Precedence, Precedence)> {
-    use {Operator as O, Precedence as P};
+/// The precedence of the infix operator `symbol`, and that of its right operand.
+fn infix(symbol: &str) -> Option<(Precedence, Precedence)> {
+    use Precedence as P;
     Some(match symbol {
-        "||" => (O::Or, P::Or, P::And),
-        "&&" => (O::And, P::And, P::Equality),
-        "==" => (O::Equal, P::Equality, P::Order),
-        "!=" => (O::NotEqual, P::Equality, P::Order),
-        "<" => (O::Less, P::Order, P::Sum),
-        "<=" => (O::LessEqual, P::Order, P::Sum),
-        ">" => (O::Greater, P::Order, P::Sum),
-        ">=" => (O::GreaterEqual, P::Order, P::Sum),
-        "+" => (O::Add, P::Sum, P::Product),
-        "-" => (O::Subtract, P::Sum, P::Product),
-        "*" => (O::Multiply, P::Product, P::LeftDivision),
-        "/" => (O::Divide, P::Product, P::LeftDivision),
-        "%" => (O::Modulo, P::Product, P::LeftDivision),
-        ".*" => (O::ElementMultiply, P::Product, P::LeftDivision),
-        "./" => (O::ElementDivide, P::Product, P::LeftDivision),
-        "\\" => (O::LeftDivide, P::LeftDivision, P::Power),
-        "%/%" => (O::IntDivide, P::LeftDivision, P::Power),
-        "^" => (O::Power, P::Power, P::Power),
-        ".^" => (O::ElementPower, P::Power, P::Power),
+        "||" => (P::Or, P::And),
+        "&&" => (P::And, P::Equality),
+        "==" | "!=" => (P::Equality, P::Order),
+        "<" | "<=" | ">" | ">=" => (P::Order, P::Sum),
+        "+" | "-" => (P::Sum, P::Product),
+        "*" | "/" | "%" | ".*" | "./" => (P::Product, P::LeftDivision),
+        "\\" | "%/%" => (P::LeftDivision, P::Power),
+        "^" | ".^" => (P::Power, P::Power),
         _ => return None,
     })
 }
@@ -65,18 +54,17 @@ impl Parser<'_> {
 
     /// The rest of an [`operation`](Self::operation) that starts with `left`.
     pub(super) fn extend(&mut self, mut left: Expr, least: Precedence) -> Checked<Expr> {
-        while let Some((operator, _, right)) =
-            infix(&self.peek().text).filter(|&(_, precedence, _)| precedence >= least)
+        while let Some((_, right)) =
+            infix(&self.peek().text).filter(|&(precedence, _)| precedence >= least)
         {
             let symbol = self.advance();
-            left = typing::binary(operator, &symbol.text, left, self.operation(right)?)?;
+            left = typing::binary(&symbol.text, left, self.operation(right)?)?;
         }
         if least == Precedence::Conditional && self.eat("?") {
             let yes = self.expression()?;
             self.expect(":")?;
             left = typing::conditional(left, yes, self.expression()?)?;
         }
-        self.height = self.height.max(self.depth + left.height);
         Ok(left)
     }
 

@@ -79,7 +79,7 @@ impl<'a> Parser<'a> {
         }
         overloads.push(functions.len());
         let (name, span) = (name.text.clone(), name.span);
-        functions.push(Function { name, span, arguments, result, body: Vec::new(), height: 0 });
+        functions.push(Function { name, span, arguments, result, body: Vec::new() });
         Ok((functions.len() - 1, names))
     }
 
@@ -98,17 +98,17 @@ impl<'a> Parser<'a> {
     }
 
     fn body(&mut self, Body { function, names, start }: Body) -> Checked<()> {
-        (self.at, self.context, self.height) = (start, Context::Function(function), 0);
+        (self.at, self.context) = (start, Context::Function(function));
         for (name, ty) in names.into_iter().zip(&self.program.functions[function].arguments) {
             self.scope.declare(name, ty.clone(), None)?;
         }
         let body = self.substatement()?;
         let function = &mut self.program.functions[function];
-        if function.result != Type::Void && !always_leaves(&body) {
+        if !function.returns_nothing() && !always_leaves(&body) {
             let cause = format!("`{}` can end without returning a value", function.name);
             return Err(function.span.fault(cause, "end every path with `return` or `reject`"));
         }
-        (function.body, function.height) = (body, self.height);
+        function.body = body;
         Ok(())
     }
 }

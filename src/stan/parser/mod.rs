@@ -21,7 +21,7 @@ use super::source::{Checked, Fault, Span};
 use scope::{Context, Scope};
 
 /// How deep statements may nest, and expressions too.
-const MAX_NESTING: usize = 256;
+const MAX_NESTING: usize = 500;
 
 pub fn parse(tokens: &[Token]) -> Checked<Program> {
     let mut parser = Parser {
@@ -32,7 +32,6 @@ pub fn parse(tokens: &[Token]) -> Checked<Program> {
         scope: Scope::default(),
         context: Context::Data,
         depth: 0,
-        height: 0,
         loops: 0,
         statement_start: 0,
         in_top_level_size: false,
@@ -51,8 +50,6 @@ struct Parser<'a> {
     context: Context,
     /// How deep the parser now is.
     depth: usize,
-    /// The deepest that the current function's tree has reached.
-    height: usize,
     /// How many loops are open.
     loops: usize,
     /// The first token of the latest statement.
@@ -176,7 +173,6 @@ impl<'a> Parser<'a> {
             return Err(too_deep(self.peek().span));
         }
         self.depth += 1;
-        self.height = self.height.max(self.depth);
         let parsed = parse(self);
         self.depth -= 1;
         parsed

@@ -3,7 +3,7 @@
 use super::Parser;
 use super::call::types_of;
 use super::declaration::is_type;
-use super::expression::{Precedence, infix};
+use super::expression::Precedence;
 use super::scope::{Context, Privilege};
 use super::typing::{binary, condition, promote};
 use crate::stan::ast::{
@@ -211,8 +211,8 @@ impl Parser<'_> {
         let symbol = self.advance().text.trim_end_matches('=');
         let mut value = self.expression()?;
         let ty = left.ty.clone();
-        if let Some((operator, ..)) = infix(symbol) {
-            value = binary(operator, symbol, left, value)?;
+        if !symbol.is_empty() {
+            value = binary(symbol, left, value)?;
         }
         let receiver = match &destination {
             Destination::Variable { name, .. } => format!("the value assigned to `{name}`"),

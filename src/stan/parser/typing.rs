@@ -88,55 +88,57 @@ pub fn transpose(operand: Expr, mark: Span) -> Checked<Expr> {
     builtin("transpose", vec![operand], span)
 }
 
-pub fn binary(operator: Operator, symbol: &str, left: Expr, right: Expr) -> Checked<Expr> {
+pub fn binary(symbol: &str, left: Expr, right: Expr) -> Checked<Expr> {
     use Operator as O;
     let span = left.span.to(right.span);
     let operand = format!("an operand of `{symbol}`");
     let scalars = left.ty.is_scalar() && right.ty.is_scalar();
-    let function = match operator {
-        O::And | O::Or => return logical(operator, condition(left)?, condition(right)?),
-        O::Equal | O::NotEqual | O::Less | O::LessEqual | O::Greater | O::GreaterEqual => {
-            let scalar =
-                |x: Expr| if x.ty.is_scalar() { Ok(x) } else { promote(x, &Type::Real, &operand) };
-            return node(
-                ExprKind::Binary(operator, scalar(left)?, scalar(right)?),
-                Type::Int,
-                span,
-            );
-        }
-        O::Modulo | O::IntDivide => {
-            let int = |x| promote(x, &Type::Int, &operand);
-            return node(ExprKind::Binary(operator, int(left)?, int(right)?), Type::Int, span);
-        }
-        O::Power if !scalars => {
+    let on_ints = |operator, left, right| {
+        let int = |x| promote(x, &Type::Int, &operand);
+        node(ExprKind::Binary(operator, int(left)?, int(right)?), Type::Int, span)
+    };
+    let compare = |operator, left, right| {
+        let scalar =
+            |x: Expr| if x.ty.is_scalar() { Ok(x) } else { promote(x, &Type::Real, &operand) };
+        node(ExprKind::Binary(operator, scalar(left)?, scalar(right)?), Type::Int, span)
+    };
+    let (operator, function) = match symbol {
+        "&&" | "||" => return logical(symbol, condition(left)?, condition(right)?),
+        "==" => return compare(O::Equal, left, right),
+        "!=" => return compare(O::NotEqual, left, right),
+        "<" => return compare(O::Less, left, right),
+        "<=" => return compare(O::LessEqual, left, right),
+        ">" => return compare(O::Greater, left, right),
+        ">=" => return compare(O::GreaterEqual, left, right),
+        "%" => return on_ints(O::Modulo, left, right),
+        "%/%" => return on_ints(O::Divide, left, right),
+        "^" if !scalars => {
             let real = |x| promote(x, &Type::Real, &operand).map_err(use_element_power);
             return builtin("pow", vec![real(left)?, real(right)?], span);
         }
-        O::Power | O::ElementPower => "pow",
-        O::LeftDivide => "mdivide_left",
-        _ if scalars => {
-            let ty = if left.ty == right.ty { left.ty.clone() } else { Type::Real };
-            return node(ExprKind::Binary(operator, left, right), ty, span);
-        }
-        O::Add => "add",
-        O::Subtract => "subtract",
-        O::Multiply => "multiply",
-        O::Divide => "divide",
-        O::ElementMultiply => "elt_multiply",
-        O::ElementDivide => "elt_divide",
+        "^" | ".^" => (None, "pow"),
+        "+" => (Some(O::Add), "add"),
+        "-" => (Some(O::Subtract), "subtract"),
+        "*" => (Some(O::Multiply), "multiply"),
+        ".*" => (Some(O::Multiply), "elt_multiply"),
+        "/" => (Some(O::Divide), "divide"),
+        "./" => (Some(O::Divide), "elt_divide"),
+        _ => (None, "mdivide_left"),
     };
+    if let (Some(operator), true) = (operator, scalars) {
+        let ty = if left.ty == right.ty { left.ty.clone() } else { Type::Real };
+        return node(ExprKind::Binary(operator, left, right), ty, span);
+    }
     let types = [left.ty.clone(), right.ty.clone()];
     builtin(function, vec![left, right], span).map_err(|fault| match &types {
         _ if fault.cause.contains("limit") => fault,
         [left, right] => span.fault(
             format!("`{symbol}` is not defined for {left} and {right}"),
-            match (operator, left, right) {
+            match (symbol, left, right) {
                 (_, Type::Array(_), _) | (_, _, Type::Array(_)) => {
                     "convert the array with `to_vector`"
                 }
-                (O::Multiply | O::Divide, ..) => {
-                    "`.*` and `./` work element by element, and `'` transposes"
-                }
+                ("*" | "/", ..) => "`.*` and `./` work element by element, and `'` transposes",
                 _ => "give both sides one type; `'` transposes",
             },
         ),
@@ -149,11 +151,11 @@ fn use_element_power(mut fault: Box<Fault>) -> Box<Fault> {
 }
 
 /// `&&` or `||`, as a conditional, so that the right side runs only if it is needed.
-fn logical(operator: Operator, left: Expr, right: Expr) -> Checked<Expr> {
+fn logical(symbol: &str, left: Expr, right: Expr) -> Checked<Expr> {
     let (span, right_span) = (left.span.to(right.span), right.span);
     let int = |value| node(ExprKind::Int(value), Type::Int, span);
     let right = node(ExprKind::Binary(Operator::NotEqual, right, int(0)?), Type::Int, right_span)?;
-    let (yes, no) = if operator == Operator::And { (right, int(0)?) } else { (int(1)?, right) };
+    let (yes, no) = if symbol == "&&" { (right, int(0)?) } else { (int(1)?, right) };
     node(ExprKind::Conditional(left, yes, no), Type::Int, span)
 }
 

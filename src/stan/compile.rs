@@ -1,0 +1,194 @@
+//! From a Stan program and its data to a [`Model`].
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::ast::{Declaration, Program, declarations};
+use super::run::{Console, Machine, Shape};
+use super::source::{self, Checked, Sources, Span};
+use super::value::Value;
+use super::{lexer, parser};
+use crate::data::Data;
+use crate::error::{Error, Result};
+use crate::ir::Real;
+use crate::ir::graph::Site;
+use crate::model::{Builder, Frontend, MAX_DIM, Model};
+
+/// The most scalars that a draw may hold.
+const MAX_REPORTED: usize = 10_000_000;
+
+/// Room for the parser at its limit of nesting, whatever thread calls it.
+const PARSER_STACK: usize = 32 << 20;
+
+impl Model {
+    /// Compiles a Stan program for the given data.
+    ///
+    /// ```
+    /// use langevin::{Data, Model};
+    ///
+    /// let source = "data { real y; } parameters { real mu; } model { y ~ normal(mu, 1); }";
+    /// let model = Model::from_stan(source, &Data::default().with_real("y", 3.0))?;
+    /// assert_eq!(model.evaluate(&[1.0]).1, [2.0]);
+    /// # Ok::<(), langevin::Error>(())
+    /// ```
+    pub fn from_stan(source: &str, data: &Data) -> Result<Self> {
+        compile("model", source, None, data)
+    }
+
+    /// Compiles the Stan program in a file. `#include` looks in the file's folder.
+    pub fn from_stan_file(path: impl AsRef<Path>, data: &Data) -> Result<Self> {
+        let path = path.as_ref();
+        let name = path.display().to_string();
+        let text = source::read(path).map_err(|error| {
+            Error::input(format!("cannot read {name}: {error}"), "name a Stan program's file")
+        })?;
+        compile(&name, &text, path.parent(), data)
+    }
+}
+
+fn compile(name: &str, text: &str, folder: Option<&Path>, data: &Data) -> Result<Model> {
+    let mut sources = Sources::default();
+    let program = lexer::tokenize(&mut sources, name, text, folder)
+        .and_then(|tokens| stacker::grow(PARSER_STACK, || parser::parse(&tokens)))
+        .map_err(|fault| sources.error(*fault))?;
+    let mut stan = Stan { sources, program, ..Stan::default() };
+    Model::trace(|builder| match stan.trace(data, builder) {
+        Ok(()) => Ok(Arc::new(stan)),
+        Err(fault) => Err(stan.sources.error(*fault)),
+    })
+}
+
+/// A program with its data.
+#[derive(Default)]
+struct Stan {
+    sources: Sources,
+    program: Program,
+    console: Console,
+    /// The variables of `data` and `transformed data`.
+    constants: Vec<Value>,
+    /// The shapes of the parameters and the transformed parameters.
+    reported: Vec<Shape>,
+    generated_names: Vec<String>,
+    sites: Vec<Span>,
+    has_rejected_a_draw: AtomicBool,
+}
+
+impl Stan {
+    fn trace(&mut self, data: &Data, builder: &mut Builder) -> Checked<()> {
+        let program = &self.program;
+        let mut machine = Machine::new(program, &self.console, &[], 0);
+        for declaration in declarations(&program.data) {
+            machine.read_data(declaration, data)?;
+        }
+        machine.top_level(&program.transformed_data)?;
+        self.constants = machine.variables().to_vec();
+
+        machine.start_tracing();
+        let mut dim = 0;
+        for declaration in declarations(&program.parameters) {
+            let shape = machine.shape(declaration)?;
+            let count = shape.free_count(declaration)?;
+            dim += count;
+            if dim > MAX_DIM {
+                let cause = format!("the model has more than the limit of {MAX_DIM} parameters");
+                return Err(declaration.span.fault(cause, "use fewer parameters"));
+            }
+            machine.declare_parameter(declaration, &shape, &builder.coordinates(count))?;
+            self.reported.push(shape);
+        }
+        self.reported.extend(machine.top_level(&program.transformed_parameters)?);
+
+        let mut room = MAX_REPORTED;
+        let named = declarations(&program.parameters)
+            .chain(declarations(&program.transformed_parameters))
+            .zip(&self.reported);
+        for (declaration, shape) in named {
+            let numbers = machine.variables()[declaration.slot].numbers();
+            for (name, number) in names(declaration, shape, &mut room)?.into_iter().zip(numbers) {
+                builder.report(name, number);
+            }
+        }
+        for declaration in declarations(&program.generated_quantities) {
+            let shape = machine.sizes(declaration)?;
+            self.generated_names.extend(names(declaration, &shape, &mut room)?);
+        }
+        machine.top_level(&program.model)?;
+        self.sites = machine.into_sites();
+        Ok(())
+    }
+
+    fn machine(&self, seed: u64) -> Machine<'_> {
+        Machine::new(&self.program, &self.console, &self.constants, seed)
+    }
+}
+
+/// The names of a variable's scalars, if there is `room` for them in a draw.
+fn names(declaration: &Declaration, shape: &Shape, room: &mut usize) -> Checked<Vec<String>> {
+    *room = room.checked_sub(shape.count()).ok_or_else(|| {
+        declaration.span.fault(
+            format!("a draw would hold more than the limit of {MAX_REPORTED} numbers"),
+            "make this variable local, by declaring it inside braces or in `model`",
+        )
+    })?;
+    Ok(shape.names(&declaration.name))
+}
+
+impl Frontend for Stan {
+    fn blame(&self, site: Site, cause: String, remedy: String) -> Error {
+        match self.sites.get(site as usize).filter(|_| site > 0) {
+            Some(span) => self.sources.error(*span.fault(cause, remedy)),
+            None => Error::input(cause, remedy),
+        }
+    }
+
+    fn unconstrain(&self, values: &Data) -> Result<Vec<Option<f64>>> {
+        let parameters = || declarations(&self.program.parameters);
+        if parameters().all(|parameter| values.get(&parameter.name).is_none()) {
+            let names: Vec<&str> = parameters().map(|parameter| &*parameter.name).collect();
+            let remedy = format!("give values for any of: {}", names.join(", "));
+            return Err(Error::input("the starting values name no parameter", remedy));
+        }
+        let mut machine = self.machine(0);
+        let mut point = Vec::new();
+        for declaration in parameters() {
+            let free = machine.read_start(declaration, values);
+            point.extend(free.map_err(|fault| self.sources.error(*fault))?);
+        }
+        Ok(point)
+    }
+
+    fn generated_names(&self) -> Vec<String> {
+        self.generated_names.clone()
+    }
+
+    fn generate(&self, reported: &[f64], seed: u64, generated: &mut [f64]) -> Result<()> {
+        let mut machine = self.machine(seed);
+        let mut given = reported.iter().map(|&x| Real::constant(x));
+        for shape in &self.reported {
+            machine.push(shape.fill(&mut given));
+        }
+        match machine.top_level(&self.program.generated_quantities) {
+            Ok(_) => {
+                let mut slots = generated.iter_mut();
+                for variable in &machine.variables()[self.reported.len()..] {
+                    variable.for_each_number(&mut |number| {
+                        if let Some(slot) = slots.next() {
+                            *slot = number.value().unwrap_or(f64::NAN);
+                        }
+                    });
+                }
+            }
+            // One unlucky draw among millions must not cost the whole run.
+            Err(fault) if fault.is_about_values() => {
+                generated.fill(f64::NAN);
+                if !self.has_rejected_a_draw.swap(true, Ordering::Relaxed) {
+                    let error = self.sources.error(*fault);
+                    eprintln!("warning: generated quantities are NaN in any draw where {error}");
+                }
+            }
+            Err(fault) => return Err(self.sources.error(*fault)),
+        }
+        Ok(())
+    }
+}
