@@ -121,7 +121,13 @@ impl Point {
                 let twice = body.scale(adjoint, 2.0);
                 return Some(body.apply(Op::Mul, twice, a));
             }
-            Op::Sqrt => (Op::Div, body.scale(result, 2.0)),
+            Op::Sqrt => {
+                // A spectral density that underflows to 0 must not spoil the gradient, so the
+                // slope at 0 is taken as 0.
+                let twice = body.scale(result, 2.0);
+                let slope = body.apply(Op::Div, adjoint, twice);
+                return Some(body.apply(Op::When, slope, result));
+            }
             Op::Exp => (Op::Mul, result),
             Op::Expm1 => (Op::Mul, body.unary(Op::Exp, a)),
             Op::Log => (Op::Div, a),
