@@ -1,6 +1,7 @@
 //! The CPU back end: the reference that the GPU is held to, and a fast path in its own right.
 
 mod code;
+mod draw;
 mod driver;
 mod interpreter;
 pub mod points;

@@ -33,7 +33,12 @@ impl Model {
     /// # Ok::<(), langevin::Error>(())
     /// ```
     pub fn from_stan(source: &str, data: &Data) -> Result<Self> {
-        compile("model", source, None, data)
+        Stan::parse("model", source, None)?.compile(data, |_| {})
+    }
+
+    /// Like [`Model::from_stan`], with [`Builder::skip_optimisation`].
+    pub fn from_stan_unoptimised(source: &str, data: &Data) -> Result<Self> {
+        Stan::parse("model", source, None)?.compile(data, Builder::skip_optimisation)
     }
 
     /// Compiles the Stan program in a file. `#include` looks in the file's folder.
@@ -43,20 +48,8 @@ impl Model {
         let text = source::read(path).map_err(|error| {
             Error::input(format!("cannot read {name}: {error}"), "name a Stan program's file")
         })?;
-        compile(&name, &text, path.parent(), data)
+        Stan::parse(&name, &text, path.parent())?.compile(data, |_| {})
     }
-}
-
-fn compile(name: &str, text: &str, folder: Option<&Path>, data: &Data) -> Result<Model> {
-    let mut sources = Sources::default();
-    let program = lexer::tokenize(&mut sources, name, text, folder)
-        .and_then(|tokens| stacker::grow(PARSER_STACK, || parser::parse(&tokens)))
-        .map_err(|fault| sources.error(*fault))?;
-    let mut stan = Stan { sources, program, ..Stan::default() };
-    Model::trace(|builder| match stan.trace(data, builder) {
-        Ok(()) => Ok(Arc::new(stan)),
-        Err(fault) => Err(stan.sources.error(*fault)),
-    })
 }
 
 /// A program with its data.
@@ -75,6 +68,22 @@ struct Stan {
 }
 
 impl Stan {
+    fn parse(name: &str, text: &str, folder: Option<&Path>) -> Result<Self> {
+        let mut sources = Sources::default();
+        let program = lexer::tokenize(&mut sources, name, text, folder)
+            .and_then(|tokens| stacker::grow(PARSER_STACK, || parser::parse(&tokens)))
+            .map_err(|fault| sources.error(*fault))?;
+        Ok(Self { sources, program, ..Self::default() })
+    }
+
+    fn compile(mut self, data: &Data, prepare: fn(&mut Builder)) -> Result<Model> {
+        Model::trace(|builder| {
+            prepare(builder);
+            self.trace(data, builder).map_err(|fault| self.sources.error(*fault))?;
+            Ok(Arc::new(self))
+        })
+    }
+
     fn trace(&mut self, data: &Data, builder: &mut Builder) -> Checked<()> {
         let program = &self.program;
         let mut machine = Machine::new(program, &self.console, &[], 0);
