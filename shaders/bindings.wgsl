@@ -1,0 +1,41 @@
+// What the host binds. The other side is `src/gpu/bindings.rs`.
+
+struct Params {
+    seed_low: u32,
+    seed_high: u32,
+    mode: u32,
+    // The number of the bank's first chain, and the chains that its buffers have room for.
+    first_chain: u32,
+    capacity: u32,
+    // The number of the stretch's first step, its steps before this dispatch, and this dispatch's.
+    first_step: u32,
+    done: u32,
+    steps: u32,
+    thin: u32,
+    draws: u32,
+    step_size: f32,
+    is_dense: u32,
+    phase: u32,
+    // Always 0, which the compiler cannot know.
+    zero: u32,
+}
+
+struct Status {
+    // Steps finished, summed over chains. A watchdog that kills a dispatch leaves it short.
+    steps: atomic<u32>,
+    loops_were_cut: atomic<u32>,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+// The model's constants, and its lists of slots.
+@group(0) @binding(1) var<storage, read> reals: array<f32>;
+@group(0) @binding(2) var<storage, read> indices: array<u32>;
+// The diagonal of A; or A and then its transpose.
+@group(0) @binding(3) var<storage, read> metric: array<f32>;
+// Each scalar of every chain, then the chains' positions and gradients.
+@group(0) @binding(4) var<storage, read_write> state: array<f32>;
+// Slots that last for one step.
+@group(0) @binding(5) var<storage, read_write> work: array<f32>;
+// Kept positions by tile of chains, draw, coordinate and chain.
+@group(0) @binding(6) var<storage, read_write> kept: array<f32>;
+@group(0) @binding(7) var<storage, read_write> status: Status;

@@ -1,0 +1,99 @@
+//! The host's side of `shaders/bindings.wgsl`.
+
+use encase::ShaderType;
+use wgpu::{BindingResource, Buffer, BufferBindingType};
+
+/// The bytes from one dispatch's `Params` to the next: the greatest alignment that any adapter asks.
+pub const PARAMS_STRIDE: usize = 256;
+
+#[derive(Clone, Copy, Debug, Default, ShaderType)]
+pub struct Params {
+    pub seed_low: u32,
+    pub seed_high: u32,
+    pub mode: u32,
+    pub first_chain: u32,
+    pub capacity: u32,
+    pub first_step: u32,
+    pub done: u32,
+    pub steps: u32,
+    pub thin: u32,
+    pub draws: u32,
+    pub step_size: f32,
+    pub is_dense: u32,
+    pub phase: u32,
+    pub zero: u32,
+}
+
+/// The storage buffers, which follow the uniform.
+pub struct Buffers<'a> {
+    pub reals: &'a Buffer,
+    pub indices: &'a Buffer,
+    pub metric: &'a Buffer,
+    pub state: &'a Buffer,
+    pub work: &'a Buffer,
+    pub kept: &'a Buffer,
+    pub status: &'a Buffer,
+}
+
+pub fn layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
+    let entry = |binding: u32| wgpu::BindGroupLayoutEntry {
+        binding,
+        visibility: wgpu::ShaderStages::COMPUTE,
+        ty: wgpu::BindingType::Buffer {
+            ty: match binding {
+                0 => BufferBindingType::Uniform,
+                _ => BufferBindingType::Storage { read_only: binding <= 3 },
+            },
+            has_dynamic_offset: binding == 0,
+            min_binding_size: None,
+        },
+        count: None,
+    };
+    let entries: Vec<_> = (0..8).map(entry).collect();
+    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+        label: None,
+        entries: &entries,
+    })
+}
+
+impl Buffers<'_> {
+    pub fn bind(
+        &self,
+        device: &wgpu::Device,
+        layout: &wgpu::BindGroupLayout,
+        params: &Buffer,
+    ) -> wgpu::BindGroup {
+        let Self { reals, indices, metric, state, work, kept, status } = *self;
+        let size = Some(Params::min_size());
+        let uniform =
+            BindingResource::Buffer(wgpu::BufferBinding { buffer: params, offset: 0, size });
+        let storage = [reals, indices, metric, state, work, kept, status];
+        let entries: Vec<_> = (0..)
+            .zip([uniform].into_iter().chain(storage.map(Buffer::as_entire_binding)))
+            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
+            .collect();
+        device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout,
+            entries: &entries,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn params_have_the_shaders_fields_in_its_order() {
+        let module = naga::front::wgsl::parse_str(include_str!("../../shaders/bindings.wgsl"));
+        let module = module.unwrap();
+        let (_, params) =
+            module.types.iter().find(|(_, t)| t.name == Some("Params".into())).unwrap();
+        let naga::TypeInner::Struct { members, span } = &params.inner else { panic!("a struct") };
+        let fields = members.iter().map(|member| format!("{}: 0", member.name.as_ref().unwrap()));
+        let expected = format!("Params {{ {} }}", fields.collect::<Vec<_>>().join(", "));
+        assert_eq!(format!("{:?}", Params::default()).replace("0.0", "0"), expected);
+        assert_eq!(Params::min_size().get(), u64::from(*span));
+    }
+}

@@ -1,0 +1,258 @@
+//! The GPU's chains, and the dispatches that step them.
+//!
+//! Chains are held in banks, each within the adapter's limits. Banks run one after another, so they
+//! share the memory that lasts for a step. A chain's state leaves the device only when it is read.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use wgpu::{Buffer, ComputePipeline};
+
+use super::bindings::{Buffers, Params};
+use super::device::{Device, Dispatch};
+use crate::adapt::Metric;
+use crate::backend::{self, Backend, Ensemble, Outcome, Plan};
+use crate::error::{Error, Result};
+use crate::ir::Program;
+use crate::kernel::{SCALARS, Scalar, Tally};
+use crate::math::row::{Row, TILE};
+use crate::wgsl::{CHAIN_GROUP, Layout, MOST_GROUPS, Shader, Shape};
+
+/// Submissions grow from one step to this long, far short of any watchdog's two seconds.
+const SUBMISSION_TIME: Duration = Duration::from_millis(35);
+
+const MOST_DISPATCHES: usize = 512;
+
+/// The most operations in one step of a bank, which no submission can be shorter than.
+const MOST_BANK_WORK: usize = 20_000_000_000;
+
+pub struct Gpu {
+    device: Arc<Device>,
+    dim: usize,
+    chains: usize,
+    /// The chains that a bank has room for.
+    capacity: usize,
+    shape: Shape,
+    phases: Vec<usize>,
+    most_steps: usize,
+    /// The steps that fill a submission, as last measured.
+    pace: usize,
+    /// The fields that last from one stretch to the next.
+    params: Params,
+    pipelines: Vec<ComputePipeline>,
+    /// The state of each bank.
+    banks: Vec<Buffer>,
+    reals: Buffer,
+    indices: Buffer,
+    metric: Buffer,
+    work: Buffer,
+    status: Buffer,
+}
+
+impl Gpu {
+    pub fn new(
+        device: &Arc<Device>,
+        program: &Program,
+        shader: Shader,
+        chains: usize,
+        seed: u64,
+    ) -> Result<Self> {
+        let Shader { source, pool, shape, phases, most_steps } = shader;
+        let (dim, words) = (program.dim, device.most_words());
+        let (state_words, work_words) =
+            (SCALARS + 2 * dim, if shape.is_private { 0 } else { shape.slots });
+        let room = words / state_words.max(work_words);
+        if room < CHAIN_GROUP || pool.reals.len().max(pool.indices.len()) > words {
+            let limit = device.adapter.max_buffer_bytes >> 20;
+            let cause = format!("the model does not fit this adapter's buffers of {limit} MiB");
+            return Err(Error::input(cause, "use `--backend cpu`"));
+        }
+        let most = (room.min(MOST_BANK_WORK / program.work()))
+            .min(MOST_GROUPS * shape.group_chains())
+            .max(CHAIN_GROUP);
+        let capacity = (most / CHAIN_GROUP * CHAIN_GROUP).min(chains.next_multiple_of(CHAIN_GROUP));
+        let entries: &[&str] = match shape.layout {
+            Layout::Tiled => &["propose", "evaluate", "decide"],
+            _ => &["advance"],
+        };
+        let bank = |_| device.buffer(capacity * state_words);
+        device.guard(|| {
+            Ok(Self {
+                device: device.clone(),
+                dim,
+                chains,
+                capacity,
+                shape,
+                phases,
+                most_steps,
+                pace: 1,
+                params: Params {
+                    seed_low: seed as u32,
+                    seed_high: (seed >> 32) as u32,
+                    capacity: capacity as u32,
+                    ..Params::default()
+                },
+                pipelines: device.compile(&source, entries),
+                banks: (0..chains.div_ceil(capacity)).map(bank).collect(),
+                reals: device.buffer_of(&pool.reals),
+                indices: device.buffer_of(&pool.indices),
+                metric: device.buffer(0),
+                work: device.buffer(capacity * work_words),
+                status: device.buffer(2),
+            })
+        })
+    }
+
+    /// The state of each bank in use, and its chains.
+    fn banks(&self) -> Vec<(Buffer, Range<usize>)> {
+        let firsts = (0..self.chains).step_by(self.capacity);
+        let ranges = firsts.map(|first| first..self.chains.min(first + self.capacity));
+        self.banks.iter().cloned().zip(ranges).collect()
+    }
+
+    /// `vector_cell` of `shaders/driver.wgsl`.
+    fn vector_cell(&self, chain: usize, index: usize) -> usize {
+        let cell = match self.shape.is_chain_major() {
+            true => chain * 2 * self.dim + index,
+            false => index * self.capacity + chain,
+        };
+        SCALARS * self.capacity + cell
+    }
+
+    fn tallies(&self, state: &[f32], chains: usize) -> impl Iterator<Item = Tally> {
+        (0..chains).map(|chain| Tally::from_fn(|i| state[i * self.capacity + chain].into()))
+    }
+
+    /// The dispatches of some steps, for this many workgroups of chains.
+    fn dispatches(&self, params: Params, steps: Range<usize>, groups: usize) -> Vec<Dispatch<'_>> {
+        let dispatch = |entry: usize, params: Params, groups: [usize; 2]| Dispatch {
+            pipeline: &self.pipelines[entry],
+            params,
+            groups,
+        };
+        let mut dispatches = Vec::new();
+        for done in steps.clone().step_by(self.steps_a_dispatch()) {
+            let count = self.steps_a_dispatch().min(steps.end - done) as u32;
+            let params = Params { done: done as u32, steps: count, ..params };
+            dispatches.push(dispatch(0, params, [groups, 1]));
+            if self.shape.layout == Layout::Tiled {
+                let across = (groups * self.shape.group_chains()).div_ceil(CHAIN_GROUP);
+                for (phase, &tiles) in (0..).zip(&self.phases) {
+                    dispatches.push(dispatch(1, Params { phase, ..params }, [across, tiles]));
+                }
+                dispatches.push(dispatch(2, params, [groups, 1]));
+            }
+        }
+        dispatches
+    }
+
+    fn steps_a_dispatch(&self) -> usize {
+        if self.shape.layout == Layout::Tiled { 1 } else { self.most_steps }
+    }
+
+    fn advance_bank(
+        &mut self,
+        plan: &Plan,
+        state: &Buffer,
+        chains: Range<usize>,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
+        let groups = chains.len().div_ceil(self.shape.group_chains());
+        let running = groups * self.shape.group_chains();
+        let tile_words = TILE * plan.draws() * self.dim;
+        let kept = &self.device.buffer(backend::tiles(running) * tile_words);
+        let Self { device, reals, indices, metric, work, status, .. } = &*self;
+        let buffers = Buffers { reals, indices, metric, state, work, kept, status };
+        let params = Params {
+            mode: plan.mode as u32,
+            first_chain: chains.start as u32,
+            first_step: plan.first_step,
+            thin: plan.thin,
+            draws: plan.draws() as u32,
+            step_size: plan.step_size as f32,
+            ..self.params
+        };
+        let rounds = MOST_DISPATCHES.div_ceil(self.dispatches(params, 0..1, groups).len());
+        device.write(status, &[0u32; 2]);
+        let (mut done, mut pace) = (0, self.pace);
+        while done < plan.steps as usize {
+            let steps = pace.min(plan.steps as usize - done);
+            let start = Instant::now();
+            device.run(&buffers, &self.dispatches(params, done..done + steps, groups))?;
+            let fit = steps as f64 * SUBMISSION_TIME.div_duration_f64(start.elapsed());
+            let most = (4 * pace).min(rounds.saturating_mul(self.steps_a_dispatch()));
+            pace = (fit as usize).clamp(1, most);
+            done += steps;
+        }
+
+        let words: Vec<u32> = device.read(&[(status, 2), (state, SCALARS * self.capacity)])?;
+        if words[1] != 0 {
+            return Err(Error::Device("its driver cut a shader's loops short".into()));
+        }
+        if words[0] != plan.steps.wrapping_mul(running as u32) {
+            return Err(Error::Device("a dispatch ended early, perhaps by a watchdog".into()));
+        }
+        outcome.tallies.extend(self.tallies(bytemuck::cast_slice(&words[2..]), chains.len()));
+        if tile_words > 0 {
+            let rows: Vec<[f32; TILE]> =
+                device.read(&[(kept, backend::tiles(chains.len()) * tile_words)])?;
+            outcome.kept.extend(rows.into_iter().map(|row| Row(row.map(f64::from))));
+        }
+        self.pace = pace;
+        Ok(())
+    }
+}
+
+impl Backend for Gpu {
+    fn place(&mut self, positions: &[f64], step_sizes: &[f64], metric: &Metric) -> Result<()> {
+        let (factor, transpose) = metric.factors();
+        let is_dense = transpose.is_some().into();
+        if step_sizes.len() > self.chains || is_dense != self.params.is_dense {
+            self.pace = 1;
+        }
+        (self.chains, self.params.is_dense) = (step_sizes.len(), is_dense);
+        let factors = factor.iter().chain(transpose.iter().flatten());
+        let factors: Vec<f32> = factors.map(|&x| x as f32).collect();
+        self.metric = self.device.guard(|| {
+            for (buffer, chains) in self.banks() {
+                let mut state = vec![0.0; (SCALARS + 2 * self.dim) * self.capacity];
+                for (own, chain) in chains.enumerate() {
+                    state[Scalar::StepSize as usize * self.capacity + own] =
+                        step_sizes[chain] as f32;
+                    for (i, &x) in positions[chain * self.dim..][..self.dim].iter().enumerate() {
+                        state[self.vector_cell(own, i)] = x as f32;
+                    }
+                }
+                self.device.write(&buffer, &state);
+            }
+            Ok(self.device.buffer_of(&factors))
+        })?;
+        self.advance(&Plan::SETTLE).map(drop)
+    }
+
+    fn advance(&mut self, plan: &Plan) -> Result<Outcome> {
+        let mut outcome = Outcome { tallies: Vec::new(), kept: Vec::new() };
+        let device = self.device.clone();
+        for (state, chains) in self.banks() {
+            device.guard(|| self.advance_bank(plan, &state, chains, &mut outcome))?;
+        }
+        Ok(outcome)
+    }
+
+    fn read(&mut self) -> Result<Ensemble> {
+        let (dim, device) = (self.dim, &self.device);
+        let mut ensemble = Ensemble { dim, ..Ensemble::default() };
+        for (buffer, chains) in self.banks() {
+            let whole = [(&buffer, (SCALARS + 2 * dim) * self.capacity)];
+            let state: Vec<f32> = device.guard(|| device.read(&whole))?;
+            for chain in 0..chains.len() {
+                let value = |index| f64::from(state[self.vector_cell(chain, index)]);
+                ensemble.positions.extend((0..dim).map(value));
+                ensemble.gradients.extend((dim..2 * dim).map(value));
+            }
+            ensemble.tallies.extend(self.tallies(&state, chains.len()));
+        }
+        Ok(ensemble)
+    }
+}

@@ -1,0 +1,151 @@
+//! How a model's chains are laid on a GPU's threads.
+
+use super::phase::{Phases, Sharing};
+use super::pool::Pool;
+use super::source;
+use crate::error::{Error, Result};
+use crate::ir::{Program, Slot, Stage};
+
+/// Chains in a workgroup, where each has one thread.
+pub const CHAIN_GROUP: usize = 64;
+
+/// About how many threads fill a large GPU.
+const BUSY_THREADS: usize = 1 << 18;
+
+/// A gradient of this many operations gets dispatches of its own.
+const LEAST_TILED_WORK: usize = 1_000_000;
+
+const MOST_THREAD_DIM: usize = 256;
+
+/// More private numbers than this spill from registers, compile slowly and can lose the device.
+const MOST_PRIVATE: usize = 200;
+
+/// How threads share the work of a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Layout {
+    /// A thread a chain, and many steps a dispatch: for small models.
+    Thread,
+    /// A workgroup a chain: for many parameters, or too few chains to fill the device.
+    Workgroup,
+    /// The gradient in dispatches of its own, over tiles of rows and chains: for much data.
+    Tiled,
+}
+
+impl Layout {
+    /// All three, from the least parallel to the most.
+    pub const ALL: [Self; 3] = [Self::Thread, Self::Workgroup, Self::Tiled];
+}
+
+/// What a shader is made for.
+#[derive(Clone, Copy)]
+pub struct Job {
+    pub chains: usize,
+    /// Whether the metric may become dense.
+    pub is_dense: bool,
+    pub is_software: bool,
+    /// The loop turns that one thread may take in a dispatch.
+    pub loop_budget: usize,
+    pub layout: Option<Layout>,
+}
+
+/// A shader's text, and what the host must know to run it.
+pub struct Shader {
+    pub source: String,
+    pub pool: Pool,
+    pub shape: Shape,
+    /// The tiles of each phase of the gradient.
+    pub phases: Vec<usize>,
+    /// How many steps of a fused layout fit the loop budget.
+    pub most_steps: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub layout: Layout,
+    /// Threads that share a chain's coordinates.
+    pub lanes: usize,
+    pub slots: usize,
+    pub is_private: bool,
+}
+
+impl Shape {
+    /// Whether a chain's numbers lie together in memory, or interleaved with those of other chains.
+    pub fn is_chain_major(self) -> bool {
+        self.layout == Layout::Workgroup
+    }
+
+    /// The chains in a workgroup.
+    pub fn group_chains(self) -> usize {
+        if self.lanes == 1 { CHAIN_GROUP } else { 1 }
+    }
+}
+
+impl Shader {
+    /// The shader in the layout that suits the job, or the next one that fits the loop budget.
+    pub fn new(program: &Program, job: Job) -> Result<Self> {
+        let first = job.layout.unwrap_or_else(|| preferred(program, job));
+        let last = job.layout.unwrap_or(Layout::Tiled);
+        let mut layouts = Layout::ALL.into_iter().filter(|layout| (first..=last).contains(layout));
+        layouts.find_map(|layout| Self::laid_out(program, job, layout)).ok_or_else(|| {
+            let cause = format!(
+                "in the {last:?} layout a step takes more than the {} loop turns that this adapter \
+                 allows a thread",
+                job.loop_budget
+            );
+            Error::input(cause, "leave out `--layout`, update the driver, or use `--backend cpu`")
+        })
+    }
+
+    fn laid_out(program: &Program, job: Job, layout: Layout) -> Option<Self> {
+        let dim = program.dim;
+        let kernel_turns = |lanes: usize| {
+            let product = if job.is_dense { dim + 1 } else { 0 };
+            dim.div_ceil(lanes) * (10 + 2 * product) + 48
+        };
+        let is_narrow = dim <= MOST_THREAD_DIM && kernel_turns(1) <= job.loop_budget;
+        let lanes = match layout {
+            Layout::Thread => 1,
+            Layout::Tiled if is_narrow => 1,
+            _ if dim > 512 => 256,
+            _ => 64,
+        };
+        let sharing = match layout {
+            Layout::Tiled => Sharing::Dispatches {
+                tiles: (BUSY_THREADS / job.chains).clamp(1, 1024),
+                turns: job.loop_budget,
+            },
+            _ => Sharing::Lanes(lanes),
+        };
+        let phases = Phases::new(program, sharing, (program.slots + 2 * dim) as Slot);
+        let turns = phases.phases.iter().map(|phase| phase.turns).chain([kernel_turns(lanes)]);
+        let turns = if layout == Layout::Tiled { turns.max()? } else { turns.sum() };
+        let slots = phases.slots as usize;
+        let is_private = layout == Layout::Thread && slots + 2 * dim <= MOST_PRIVATE;
+        let shape = Shape { layout, lanes, slots, is_private };
+        (turns <= job.loop_budget).then(|| Self {
+            source: source::sampler_source(program, shape, &phases),
+            phases: phases.phases.iter().map(|phase| phase.tiles).collect(),
+            pool: phases.pool,
+            shape,
+            most_steps: job.loop_budget / turns,
+        })
+    }
+}
+
+fn preferred(program: &Program, job: Job) -> Layout {
+    let shared = |stage: &Stage| match stage {
+        Stage::Map(table) => table.rows.div_ceil(64) * table.row_work() + 64,
+        Stage::Sweep { tables, .. } => tables.iter().map(|t| t.rows * t.row_work()).sum(),
+    };
+    let lanes_pay = program.work() >= 8 * program.stages.iter().map(shared).sum::<usize>();
+    let device_has_room = !job.is_software && job.chains < BUSY_THREADS / 8;
+    if program.work() >= LEAST_TILED_WORK {
+        Layout::Tiled
+    } else if program.dim > MOST_THREAD_DIM || lanes_pay && device_has_room {
+        Layout::Workgroup
+    } else {
+        Layout::Thread
+    }
+}
