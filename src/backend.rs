@@ -5,9 +5,13 @@ use crate::error::Result;
 use crate::kernel::{Mode, Tally};
 use crate::math::row::{Row, TILE};
 
+/// The most steps in one plan: the chains count in their own precision.
+pub const MOST_STEPS: usize = 1 << 16;
+
 /// A set of chains on some hardware. Log densities leave out the program's offset.
 pub trait Backend: Send {
     /// Puts each chain at its position, with its own step size, and evaluates the model there.
+    /// There may be fewer chains than the back end was made for.
     fn place(&mut self, positions: &[f64], step_sizes: &[f64], metric: &Metric) -> Result<()>;
 
     /// Moves every chain.
@@ -67,6 +71,14 @@ impl Ensemble {
 
     pub fn gradient(&self, chain: usize) -> &[f64] {
         &self.gradients[chain * self.dim..][..self.dim]
+    }
+
+    pub fn points(&self) -> Vec<Vec<f64>> {
+        self.positions.chunks(self.dim).map(<[f64]>::to_vec).collect()
+    }
+
+    pub fn squared_gradient(&self, chain: usize) -> f64 {
+        self.gradient(chain).iter().map(|g| g * g).sum()
     }
 
     /// Whether the log density and the gradient of `chain` are finite.

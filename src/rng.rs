@@ -22,6 +22,10 @@ pub enum Purpose {
     Generate = 3,
 }
 
+impl Purpose {
+    pub const ALL: [Self; 4] = [Self::Noise, Self::Accept, Self::Jitter, Self::Generate];
+}
+
 /// The random numbers of one tile of chains at one step.
 #[derive(Clone, Copy)]
 pub struct Stream {
@@ -138,22 +142,30 @@ pub fn words(counter: [u32; 4], key: [u32; 4]) -> [u32; 4] {
     })
 }
 
+/// The uniform that decides one step of one chain.
+pub fn accept_uniform(seed: u64, chain: u32, step: u32) -> f64 {
+    let stream = Stream { key: key(seed), first_chain: chain, step };
+    fearless_simd::dispatch!(fearless_simd::Level::baseline(), simd => {
+        stream.uniform::<_, f64>(simd, Purpose::Accept).0[0]
+    })
+}
+
+/// Counter, key and output, from the known-answer vectors of the Random123 library.
+pub const PUBLISHED: [[[u32; 4]; 3]; 3] = [
+    [[0; 4], [0; 4], [0x9c6c_a96a, 0xe17e_ae66, 0xfc10_ecd4, 0x5256_a7d8]],
+    [[u32::MAX; 4], [u32::MAX; 4], [0x2a88_1696, 0x5701_2287, 0xf6c7_446e, 0xa16a_6732]],
+    [
+        [0x243f_6a88, 0x85a3_08d3, 0x1319_8a2e, 0x0370_7344],
+        [0xa409_3822, 0x299f_31d0, 0x082e_fa98, 0xec4e_6c89],
+        [0x59cd_1dbb, 0xb887_9579, 0x86b5_d00c, 0xac8b_6d84],
+    ],
+];
+
 #[cfg(test)]
-pub mod tests {
+mod tests {
     use fearless_simd::{Level, dispatch};
 
     use super::*;
-
-    /// Counter, key and output, from the known-answer vectors of the Random123 library.
-    pub const PUBLISHED: [[[u32; 4]; 3]; 3] = [
-        [[0; 4], [0; 4], [0x9c6c_a96a, 0xe17e_ae66, 0xfc10_ecd4, 0x5256_a7d8]],
-        [[u32::MAX; 4], [u32::MAX; 4], [0x2a88_1696, 0x5701_2287, 0xf6c7_446e, 0xa16a_6732]],
-        [
-            [0x243f_6a88, 0x85a3_08d3, 0x1319_8a2e, 0x0370_7344],
-            [0xa409_3822, 0x299f_31d0, 0x082e_fa98, 0xec4e_6c89],
-            [0x59cd_1dbb, 0xb887_9579, 0x86b5_d00c, 0xac8b_6d84],
-        ],
-    ];
 
     #[test]
     fn words_match_the_published_vectors() {

@@ -1,7 +1,7 @@
 //! The preconditioner Σ = AAᵀ. The sampler works in whitened coordinates z = A⁻¹x.
 
 use faer::linalg::solvers::Solve;
-use faer::{Mat, MatRef, Side};
+use faer::{Col, ColRef, Mat, MatRef, Side};
 
 use crate::error::{Error, Result};
 
@@ -91,6 +91,15 @@ impl Metric {
                 Mat::from_fn(points.nrows(), points.ncols(), |i, j| points[(i, j)] / scales[i])
             }
             Factor::Dense(factor) => factor.partial_piv_lu().solve(points),
+        }
+    }
+
+    /// Aᵀg.
+    pub(crate) fn whitened_gradient(&self, gradient: &[f64]) -> Col<f64> {
+        let gradient = ColRef::from_slice(gradient);
+        match &self.0 {
+            Factor::Diagonal(scales) => ColRef::from_slice(scales).as_diagonal() * gradient,
+            Factor::Dense(factor) => factor.transpose() * gradient,
         }
     }
 

@@ -10,7 +10,7 @@ use crate::adapt::Metric;
 use crate::backend::{self, Backend, Ensemble, Outcome, Plan};
 use crate::error::Result;
 use crate::ir::Program;
-use crate::kernel::{Preconditioner, SCALARS, Scalar, Step, Tally, Tile, overdamped};
+use crate::kernel::{Preconditioner, Scalar, Step, Tally, Tile, overdamped};
 use crate::math::row::{Float, Row, TILE};
 use crate::rng::{self, Stream};
 
@@ -41,10 +41,7 @@ struct Workspace<T> {
 }
 
 impl<T: Float> Cpu<T> {
-    pub fn new(program: &Arc<Program>, chains: usize, seed: u64) -> Self {
-        let vector = vec![Row::default(); program.dim];
-        let tile =
-            Tile { scalars: [Row::default(); SCALARS], position: vector.clone(), gradient: vector };
+    pub fn new(program: &Arc<Program>, seed: u64) -> Self {
         let shared = Shared {
             program: program.clone(),
             code: Code::new(program),
@@ -52,7 +49,7 @@ impl<T: Float> Cpu<T> {
             metric: Preconditioner::new(&Metric::unit(program.dim)),
             spare: Mutex::default(),
         };
-        Self { chains, tiles: vec![tile; backend::tiles(chains)], shared }
+        Self { chains: 0, tiles: Vec::new(), shared }
     }
 
     fn tallies(&self) -> Vec<Tally> {
@@ -79,6 +76,8 @@ impl<T: Float> Backend for Cpu<T> {
     fn place(&mut self, positions: &[f64], step_sizes: &[f64], metric: &Metric) -> Result<()> {
         let dim = self.shared.program.dim;
         self.shared.metric = Preconditioner::new(metric);
+        self.chains = step_sizes.len();
+        self.tiles.resize_with(backend::tiles(self.chains), || Tile::new(dim));
         for (index, tile) in self.tiles.iter_mut().enumerate() {
             tile.gradient.fill(Row::default());
             for lane in 0..TILE {

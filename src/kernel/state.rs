@@ -74,12 +74,18 @@ impl Tally {
 }
 
 /// The state of one tile of chains.
-#[derive(Clone)]
 pub struct Tile<T> {
     pub scalars: [Row<T>; SCALARS],
     pub position: Vec<Row<T>>,
     /// Whitened: Aᵀ∇log π.
     pub gradient: Vec<Row<T>>,
+}
+
+impl<T: Float> Tile<T> {
+    pub fn new(dim: usize) -> Self {
+        let vector = vec![Row::default(); dim];
+        Self { scalars: [Row::default(); SCALARS], position: vector.clone(), gradient: vector }
+    }
 }
 
 /// One step of one tile.

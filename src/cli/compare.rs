@@ -1,0 +1,72 @@
+//! `langevin verify` and `bench`: the GPU beside the CPU.
+
+use langevin::{BackendChoice, Comparison, Hardware, Precision, Processor, Result, Throughput};
+use serde_json::json;
+
+use super::Output;
+use super::args::JobArgs;
+use super::table::{fixed, name, significant, table};
+
+/// With `--backend cpu`, it is the CPU's f32 that is held to its f64.
+pub fn verify(job: &JobArgs, seed: u64) -> Result<Output> {
+    let (model, mut hardware) = (job.model()?, job.hardware());
+    if hardware.backend == BackendChoice::Auto {
+        hardware.backend = BackendChoice::Gpu;
+    }
+    let processor = Processor::open(&hardware)?;
+    let checks = langevin::verify(&model, &processor, seed)?;
+    let passed = checks.iter().all(|check| check.passed);
+    let adapter = processor.adapter().map(|adapter| adapter.name.as_str());
+    let row = |check: &Comparison| {
+        let result = if check.passed { "ok" } else { "FAILED" };
+        let [error, tolerance] = [check.error, check.tolerance].map(|value| significant(value, 2));
+        [check.name.into(), result.into(), check.cases.to_string(), error, tolerance]
+    };
+    let text = || {
+        let lines = table(["", "", "cases", "worst error", "tolerance"], 2, checks.iter().map(row));
+        let verdict = match passed {
+            true => "It agrees with the reference.",
+            false => {
+                "It does not agree with the reference: sample this model with `--precision f64`."
+            }
+        };
+        format!("{} against the CPU in f64\n\n{lines}\n{verdict}\n", adapter.unwrap_or("The CPU"))
+    };
+    let value = json!({ "adapter": adapter, "passed": passed, "checks": checks });
+    Ok(Output { is_trusted: passed, ..Output::of(job.json, &value, text) })
+}
+
+pub fn bench(job: &JobArgs, chains: &[usize], seed: u64) -> Result<Output> {
+    let rows = langevin::bench(&job.model()?, &processors(job.hardware())?, chains, seed)?;
+    if rows.iter().any(|row| row.software_adapter) {
+        eprintln!("note: a software adapter runs on the CPU; its speed says nothing of a GPU's");
+    }
+    let row = |row: &Throughput| {
+        [
+            name(row.backend),
+            row.adapter.clone().unwrap_or_default(),
+            name(row.precision),
+            row.chains.to_string(),
+            fixed(row.chain_steps_per_second, 0),
+        ]
+    };
+    let header = ["backend", "adapter", "precision", "chains", "chain-steps/s"];
+    Ok(Output::of(job.json, &json!({ "rows": rows }), || table(header, 3, rows.iter().map(row))))
+}
+
+/// The CPU in both precisions and the best adapter, less what the flags rule out.
+fn processors(mut hardware: Hardware) -> Result<Vec<Processor>> {
+    let (backend, precision) = (hardware.backend, hardware.precision);
+    if backend == BackendChoice::Auto && precision != Precision::F64 {
+        match langevin::adapters().is_empty() {
+            true => eprintln!("note: no adapter was found, so only the CPU is timed"),
+            false => hardware.backend = BackendChoice::Gpu,
+        }
+    }
+    let chosen = Processor::open(&hardware)?;
+    let is_wanted = |&each: &Precision| {
+        backend != BackendChoice::Gpu && [Precision::Auto, each].contains(&precision)
+    };
+    let cpus = [Precision::F32, Precision::F64].into_iter().filter(is_wanted);
+    Ok(cpus.map(|each| chosen.cpu(each)).chain(chosen.adapter().map(|_| chosen.clone())).collect())
+}

@@ -1,0 +1,83 @@
+//! `langevin sample`.
+
+use std::time::Instant;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use langevin::diagnostics::Variable;
+use langevin::{Progress, Result, Run};
+
+use super::Output;
+use super::args::SampleArgs;
+use super::table::{fixed, name, significant, table};
+
+pub fn sample(args: &SampleArgs) -> Result<Output> {
+    let start = Instant::now();
+    let (settings, model) = (args.settings()?, args.job.model()?);
+    let tracing = start.elapsed().as_secs_f64();
+
+    // It draws only on a terminal.
+    let bar = ProgressBar::no_length();
+    let style = |template| ProgressStyle::with_template(template).expect("the template is valid");
+    bar.set_style(style("warm-up: {pos} steps, {elapsed}"));
+    let run = langevin::sample_with_progress(&model, &settings, |progress| match progress {
+        Progress::WarmUp(steps) => bar.set_position(steps as u64),
+        Progress::Sampling(done, planned) => {
+            if bar.length().is_none() {
+                bar.set_style(style("sampling {wide_bar} {pos}/{len} draws a chain, {elapsed}"));
+            }
+            bar.update(|state| {
+                state.set_len(planned as u64);
+                state.set_pos(done as u64);
+            });
+        }
+    });
+    bar.finish_and_clear();
+    let mut run = run?;
+    run.seconds.compile += tracing;
+    run.seconds.total += tracing;
+
+    run.notes.iter().for_each(|note| eprintln!("note: {note}"));
+    if args.job.json {
+        run.problems.iter().for_each(|problem| eprintln!("problem: {problem}"));
+    }
+    Ok(Output { is_trusted: run.converged, ..Output::of(args.job.json, &run, || report(&run)) })
+}
+
+fn report(run: &Run) -> String {
+    let Run { chains, warmup, draws, seed, .. } = run;
+    let place = run.adapter.as_deref().unwrap_or("the CPU");
+    let header = ["", "mean", "sd", "mcse", "5%", "50%", "95%", "ess_bulk", "ess_tail", "r_hat"];
+    let problems = run.problems.iter().map(|problem| format!("  - {problem}.\n"));
+    format!(
+        "{} on {place} in {}, seed {seed}\n\
+         {chains} chains, each {warmup} warm-up steps and {draws} draws, in {} s\n\
+         step size {}, {} metric, acceptance {:.2}\n\n{}\n{}\n{}",
+        name(run.sampler),
+        name(run.precision),
+        significant(run.seconds.total, 2),
+        significant(run.step_size, 3),
+        if run.dense_metric { "dense" } else { "diagonal" },
+        run.acceptance,
+        table(header, 1, run.variables.iter().map(row)),
+        if run.converged { "All checks passed." } else { "These draws cannot be trusted:" },
+        problems.collect::<String>(),
+    )
+}
+
+fn row(variable: &Variable) -> [String; 10] {
+    // A large mean with a small spread needs more digits to show it.
+    let extra = (variable.mean.abs() / variable.sd).log10().ceil();
+    let digits = 3 + if extra.is_finite() { extra.clamp(0.0, 12.0) as usize } else { 1 };
+    [
+        variable.name.clone(),
+        significant(variable.mean, digits),
+        significant(variable.sd, 3),
+        significant(variable.mcse_mean, 2),
+        significant(variable.q5, digits),
+        significant(variable.q50, digits),
+        significant(variable.q95, digits),
+        fixed(variable.ess_bulk, 0),
+        fixed(variable.ess_tail, 0),
+        fixed(variable.rhat, 3),
+    ]
+}

@@ -1,0 +1,204 @@
+//! Where chains run: what the user asks for, and what the machine gives.
+
+use std::sync::Arc;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use serde::Serialize;
+
+use crate::backend::Backend;
+use crate::cpu::Cpu;
+use crate::error::{Error, Result};
+use crate::gpu::{self, Adapter, Device, Gpu};
+use crate::ir::Program;
+use crate::wgsl::{Job, Layout, Shader};
+
+/// Every chain pays for warm-up, so only a GPU gains from thousands.
+pub const GPU_CHAINS: usize = 4096;
+const CPU_CHAINS: usize = 64;
+
+const MOST_THREADS: usize = 1024;
+
+/// The kind of hardware.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum BackendChoice {
+    /// A hardware GPU if there is one, else the CPU.
+    #[default]
+    Auto,
+    /// The best adapter, even a software one.
+    Gpu,
+    /// The CPU. No graphics driver is loaded.
+    Cpu,
+}
+
+/// The arithmetic of the chains. Warm-up algebra and summaries are always in f64.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    /// f32, unless that would change the answer.
+    #[default]
+    Auto,
+    /// Single precision.
+    F32,
+    /// Double precision, on the CPU.
+    F64,
+}
+
+/// The hardware to use.
+#[derive(Clone, Debug, Default)]
+pub struct Hardware {
+    /// GPU or CPU.
+    pub backend: BackendChoice,
+    /// f32 or f64.
+    pub precision: Precision,
+    /// An adapter's number in [`adapters`](crate::adapters), from 0, or a part of its name.
+    pub adapter: Option<String>,
+    /// The CPU's threads; by default, one a core. Results do not depend on it.
+    pub threads: Option<usize>,
+    /// The GPU's layout; by default it follows from the model and the adapter.
+    pub layout: Option<Layout>,
+    /// The most steps in one dispatch, in place of what the adapter is found to allow. Results do
+    /// not depend on it.
+    pub dispatch_steps: Option<u32>,
+}
+
+impl Hardware {
+    /// The defaults for this back end and precision.
+    pub fn new(backend: BackendChoice, precision: Precision) -> Self {
+        Self { backend, precision, ..Self::default() }
+    }
+
+    /// The adapter that these choices take; `None` for the CPU.
+    pub fn choose_adapter(&self) -> Result<Option<Adapter>> {
+        let allows_gpu = self.backend != BackendChoice::Cpu && self.precision != Precision::F64;
+        if !allows_gpu && self.needs_gpu() {
+            let cause = "a GPU was asked for together with the CPU or with f64, which runs there";
+            return Err(Error::input(cause, "change `--backend`, `--adapter` or `--precision`"));
+        }
+        let mut adapters = if allows_gpu { gpu::adapters() } else { Vec::new() }.into_iter();
+        match &self.adapter {
+            Some(wanted) => match wanted.parse() {
+                Ok(index) if index < adapters.len() => adapters.nth(index),
+                _ => adapters.find(|a| a.name.to_lowercase().contains(&wanted.to_lowercase())),
+            }
+            .map(Some)
+            .ok_or_else(|| {
+                let remedy = "give a number or a part of a name that `langevin devices` lists";
+                Error::input(format!("no adapter matches `{wanted}`"), remedy)
+            }),
+            None if self.needs_gpu() => adapters.next().map(Some).ok_or_else(|| {
+                let remedy = "install a Vulkan driver (on Debian, mesa-vulkan-drivers), or use \
+                              `--backend cpu`";
+                Error::input("a GPU was asked for, and no adapter was found", remedy)
+            }),
+            None => Ok(adapters.find(|adapter| !adapter.is_software)),
+        }
+    }
+
+    pub(super) fn needs_gpu(&self) -> bool {
+        self.backend == BackendChoice::Gpu || self.adapter.is_some()
+    }
+}
+
+/// Open hardware, ready for any number of [`Chains`](crate::Chains). Cloning is cheap.
+#[derive(Clone)]
+pub struct Processor {
+    hardware: Hardware,
+    device: Option<Arc<Device>>,
+    pool: Arc<ThreadPool>,
+}
+
+impl Processor {
+    /// Opens what `hardware` chooses.
+    pub fn open(hardware: &Hardware) -> Result<Self> {
+        if hardware.threads.is_some_and(|threads| !(1..=MOST_THREADS).contains(&threads)) {
+            let remedy = format!("give from 1 to {MOST_THREADS}, or leave it out");
+            return Err(Error::input("`--threads` is out of range", remedy));
+        }
+        let pool = ThreadPoolBuilder::new().num_threads(hardware.threads.unwrap_or(0)).build();
+        let pool = pool.map_err(|error| {
+            Error::input(format!("threads could not be started: {error}"), "lower `--threads`")
+        })?;
+        let device = hardware.choose_adapter()?.map(Device::open).transpose()?;
+        Ok(Self { hardware: hardware.clone(), device: device.map(Arc::new), pool: pool.into() })
+    }
+
+    /// The CPU in this precision, on the same threads.
+    pub fn cpu(&self, precision: Precision) -> Self {
+        let hardware = Hardware::new(BackendChoice::Cpu, precision);
+        Self { hardware, device: None, pool: self.pool.clone() }
+    }
+
+    /// The adapter in use; `None` on the CPU.
+    pub fn adapter(&self) -> Option<&Adapter> {
+        self.device.as_ref().map(|device| &device.adapter)
+    }
+
+    /// `Gpu` or `Cpu`.
+    pub fn backend(&self) -> BackendChoice {
+        if self.device.is_some() { BackendChoice::Gpu } else { BackendChoice::Cpu }
+    }
+
+    /// `F32` or `F64`.
+    pub fn precision(&self) -> Precision {
+        if self.hardware.precision == Precision::F64 { Precision::F64 } else { Precision::F32 }
+    }
+
+    pub(super) fn is_software_gpu(&self) -> bool {
+        self.adapter().is_some_and(|adapter| adapter.is_software)
+    }
+
+    pub(super) fn is_hardware_gpu(&self) -> bool {
+        self.adapter().is_some_and(|adapter| !adapter.is_software)
+    }
+
+    pub(super) fn default_chains(&self) -> usize {
+        if self.is_hardware_gpu() { GPU_CHAINS } else { CPU_CHAINS }
+    }
+
+    pub(super) fn device(&self) -> Option<&Device> {
+        self.device.as_deref()
+    }
+
+    /// Runs `work` on this processor's threads.
+    pub(super) fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(work)
+    }
+
+    /// With no device, the shader is for a GPU with no cap on loops.
+    pub(super) fn shader(&self, program: &Program, chains: usize, dense: bool) -> Result<Shader> {
+        let job = Job {
+            chains,
+            is_dense: dense,
+            is_software: self.is_software_gpu(),
+            loop_budget: self.device().map_or(usize::MAX, |device| device.loop_budget),
+            layout: self.hardware.layout,
+        };
+        let mut shader = Shader::new(program, job)?;
+        if let Some(steps) = self.hardware.dispatch_steps {
+            shader.most_steps = steps.max(1) as usize;
+        }
+        Ok(shader)
+    }
+
+    /// A back end for up to `chains` chains, and its layout if it is a GPU.
+    pub(super) fn start(
+        &self,
+        program: &Arc<Program>,
+        chains: usize,
+        dense: bool,
+        seed: u64,
+    ) -> Result<(Box<dyn Backend>, Option<Layout>)> {
+        Ok(match (&self.device, self.precision()) {
+            (Some(device), _) => {
+                let shader = self.shader(program, chains, dense)?;
+                let layout = shader.shape.layout;
+                (Box::new(Gpu::new(device, program, shader, chains, seed)?), Some(layout))
+            }
+            (None, Precision::F64) => (Box::new(Cpu::<f64>::new(program, seed)), None),
+            (None, _) => (Box::new(Cpu::<f32>::new(program, seed)), None),
+        })
+    }
+}

@@ -1,0 +1,178 @@
+//! What a user may set for a run, and the limits on it.
+
+use serde::Serialize;
+
+use super::processor::Hardware;
+use crate::adapt::{MAX_DENSE_DIM, Metric};
+use crate::backend::MOST_STEPS;
+use crate::data::Data;
+use crate::error::{Error, Result};
+use crate::model::Model;
+
+const MOST_CHAINS: usize = 1 << 22;
+
+/// The host holds a few copies of this many numbers: chains times coordinates or variables.
+const MOST_NUMBERS: usize = 100_000_000;
+
+/// Steps are numbered in 32 bits; warm-up and sampling each get a quarter of the range.
+pub const MOST_RUN_STEPS: usize = 1_000_000_000;
+
+/// The method.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Sampler {
+    /// An exact method that suits the model: at present, always MALA.
+    #[default]
+    Auto,
+    /// The Metropolis-adjusted Langevin algorithm.
+    Mala,
+}
+
+/// The preconditioner.
+#[derive(Clone, Debug, Default)]
+pub enum MetricChoice {
+    /// Learned: diagonal, or dense where that fits much better and there are few enough parameters.
+    #[default]
+    Auto,
+    /// None.
+    Unit,
+    /// A learned scale for each coordinate.
+    Diagonal,
+    /// A learned covariance matrix.
+    Dense,
+    /// This one, never adapted.
+    Given(Metric),
+}
+
+/// Where chains start.
+#[derive(Clone, Debug)]
+pub enum Init {
+    /// Uniform within this distance of 0 in each unconstrained coordinate.
+    Radius(f64),
+    /// These constrained values. Parameters left out start as by default.
+    Values(Data),
+}
+
+impl Init {
+    /// The default radius, which is Stan's.
+    pub const RADIUS: f64 = 2.0;
+}
+
+/// How to sample. The defaults need no tuning.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Where to run.
+    pub hardware: Hardware,
+    /// The method.
+    pub sampler: Sampler,
+    /// By default 4,096 on a hardware GPU, else 64.
+    pub chains: Option<usize>,
+    /// Steps a chain before the first draw; by default, until the tuning settles.
+    pub warmup: Option<usize>,
+    /// Kept draws a chain; by default, until the checks pass or the budget of work ends.
+    pub draws: Option<usize>,
+    /// Steps a kept draw.
+    pub thin: usize,
+    /// The least effective sample size that passes: by default 4,000, or 400 if `draws` is set.
+    pub min_ess: Option<f64>,
+    /// Ends the run after about this long. Such a run does not repeat exactly.
+    pub max_seconds: Option<f64>,
+    /// Fixes ε, for a proposal of mean x + (ε²/2)Σ∇log π and covariance ε²Σ. An Euler-Maruyama time
+    /// step h is ε = √(2h).
+    pub step_size: Option<f64>,
+    /// The preconditioner Σ.
+    pub metric: MetricChoice,
+    /// Where chains start.
+    pub init: Init,
+    /// By default one is drawn; [`Run::seed`](crate::Run::seed) tells which.
+    pub seed: Option<u64>,
+    /// The bytes that held draws may take: see [`Draws`](crate::diagnostics::Draws). By default
+    /// 256 MiB, or room for four times `min_ess` values of each variable if that is more.
+    pub memory: Option<usize>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            hardware: Hardware::default(),
+            sampler: Sampler::Auto,
+            chains: None,
+            warmup: None,
+            draws: None,
+            thin: 1,
+            min_ess: None,
+            max_seconds: None,
+            step_size: None,
+            metric: MetricChoice::Auto,
+            init: Init::Radius(Init::RADIUS),
+            seed: None,
+            memory: None,
+        }
+    }
+}
+
+impl Settings {
+    pub(super) fn check(&self, model: &Model) -> Result<()> {
+        check_chains(model, self.chains.unwrap_or(1))?;
+        check_count("--thin", self.thin, 1, MOST_STEPS)?;
+        check_count("--warmup", self.warmup.unwrap_or(0), 0, MOST_RUN_STEPS)?;
+        check_count("--draws", self.draws.unwrap_or(1), 1, MOST_RUN_STEPS / self.thin)?;
+        check_positive("the step size", self.step_size)?;
+        check_positive("`--min-ess`", self.min_ess)?;
+        check_positive("`--max-seconds`", self.max_seconds)?;
+        if let Init::Radius(radius) = self.init {
+            check_positive("the radius of `--init`", Some(radius).filter(|&r| r != 0.0))?;
+        }
+        match &self.metric {
+            MetricChoice::Given(metric) => check_metric(model, metric),
+            MetricChoice::Dense if model.dim() > MAX_DENSE_DIM => Err(Error::input(
+                format!(
+                    "a dense metric is limited to {MAX_DENSE_DIM} parameters, not {}",
+                    model.dim()
+                ),
+                "use `--metric diag`",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn least_ess(&self) -> f64 {
+        self.min_ess.unwrap_or(if self.draws.is_some() { 400.0 } else { 4000.0 })
+    }
+}
+
+/// Refuses a model with nothing to sample, and more chains than the limits allow.
+pub fn check_chains(model: &Model, chains: usize) -> Result<()> {
+    if model.dim() == 0 {
+        return Err(Error::input("the model has no parameters", "declare at least one"));
+    }
+    check_count("--chains", chains, 1, most_chains(model))
+}
+
+pub fn most_chains(model: &Model) -> usize {
+    (MOST_NUMBERS / model.dim().max(model.variable_names().len()).max(1)).clamp(1, MOST_CHAINS)
+}
+
+pub fn check_metric(model: &Model, metric: &Metric) -> Result<()> {
+    let (given, dim) = (metric.dim(), model.dim());
+    (given == dim).then_some(()).ok_or_else(|| {
+        let cause = format!("the metric has {given} coordinates, and the model has {dim}");
+        Error::input(cause, "give one row for each unconstrained coordinate")
+    })
+}
+
+pub fn check_positive(name: &str, value: Option<f64>) -> Result<()> {
+    match value {
+        Some(value) if !(value.is_finite() && value > 0.0) => {
+            Err(Error::input(format!("{name} is {value}"), "give a positive, finite number"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_count(flag: &str, value: usize, least: usize, most: usize) -> Result<()> {
+    (least..=most).contains(&value).then_some(()).ok_or_else(|| {
+        Error::input(format!("`{flag}` is {value}"), format!("give from {least} to {most}"))
+    })
+}

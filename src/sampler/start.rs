@@ -1,0 +1,67 @@
+//! Finding a valid point for each chain to start from.
+
+use rand::prelude::*;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use super::chains::Chains;
+use super::settings::Init;
+use crate::backend::Ensemble;
+use crate::cpu::points::{Fault, find_fault};
+use crate::error::{Error, Result};
+
+/// Draws for each chain before it is given up.
+const ATTEMPTS: usize = 100;
+
+/// Places the chains. `None` if there are starts that are valid only in f64.
+pub fn start(chains: &mut Chains, init: &Init, seed: u64) -> Result<Option<Ensemble>> {
+    let (model, count) = (chains.model.clone(), chains.count);
+    let (given, radius) = match init {
+        Init::Radius(radius) => (vec![None; model.dim()], *radius),
+        Init::Values(values) => (model.frontend.unconstrain(values)?, Init::RADIUS),
+    };
+    let is_random = radius > 0.0 && given.contains(&None);
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut positions = vec![0.0; count * model.dim()];
+    let mut invalid: Vec<usize> = (0..count).collect();
+    let mut ensemble = Ensemble::default();
+    for _ in 0..if is_random { ATTEMPTS } else { 1 } {
+        for &chain in &invalid {
+            for (x, given) in positions[chain * model.dim()..].iter_mut().zip(&given) {
+                *x = given.unwrap_or_else(|| radius * rng.random_range(-1.0..1.0));
+            }
+        }
+        chains.place(&positions, &vec![0.0; count])?;
+        ensemble = chains.read()?;
+        invalid.retain(|&chain| !ensemble.is_valid(chain));
+        if invalid.is_empty() {
+            break;
+        }
+    }
+    // A constant that is not finite spoils every point, though the chains never see it.
+    if !model.density.offset.is_finite() {
+        let cause = format!("no start is valid: a constant term is {}", model.density.offset);
+        return Err(Error::input(cause, "look for data outside the support of its distribution"));
+    }
+    if invalid.len() < count {
+        let valid = (0..count).filter(|&chain| ensemble.is_valid(chain));
+        let ensemble = ensemble.select(valid.cycle().take(count));
+        if !invalid.is_empty() {
+            chains.restore(&ensemble)?;
+        }
+        return Ok(Some(ensemble));
+    }
+    let (site, what) = match find_fault::<f64>(&model.density, &positions[..model.dim()]) {
+        None => return Ok(None),
+        Some(Fault::LogDensity(site)) => (site, "the log density".into()),
+        Some(Fault::Gradient(site, i)) => (site, format!("the derivative in coordinate {}", i + 1)),
+    };
+    let tried =
+        if is_random { format!("{} random starts", ATTEMPTS * count) } else { "the start".into() };
+    Err(model.frontend.blame(
+        site,
+        format!("no valid start: {what} is not finite at {tried}"),
+        "declare bounds that keep each argument in its domain, check the data against the support, \
+         or give valid values with `--init`"
+            .into(),
+    ))
+}

@@ -1,0 +1,139 @@
+//! Holding a processor to the f64 CPU reference, on one model.
+
+use rand::prelude::*;
+use rand::rngs::Xoshiro256PlusPlus;
+use serde::Serialize;
+
+use super::chains::{ChainState, Chains};
+use super::processor::{Precision, Processor};
+use super::settings::MetricChoice;
+use super::warmup::Typical;
+use crate::adapt::Metric;
+use crate::error::Result;
+use crate::gpu::Device;
+use crate::model::Model;
+use crate::rng;
+
+const RANDOM_COUNTERS: usize = 1024;
+
+/// A log density may be off by this share of its size, plus as much of the dimension: f32 rounds at
+/// 6e-8, and sums and special functions lose a little more.
+const LOG_DENSITY_SHARE: f64 = 1e-5;
+
+/// Whitened by the tuned metric, gradients and moves are about 1 in each coordinate.
+const WHITENED_ERROR: f64 = 1e-2;
+
+/// One line of [`verify`].
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    /// What was compared.
+    pub name: &'static str,
+    /// How many cases.
+    pub cases: usize,
+    /// The greatest difference among them.
+    pub error: f64,
+    /// The greatest that passes.
+    pub tolerance: f64,
+    /// Whether it passed.
+    pub passed: bool,
+}
+
+/// Compares `processor` with the CPU in f64, where a short warm-up on the CPU leaves the chains:
+/// random words, log densities, gradients, and one step with its log ratio and its decision.
+pub fn verify(model: &Model, processor: &Processor, seed: u64) -> Result<Vec<Comparison>> {
+    let reference = processor.cpu(Precision::F64);
+    let Typical { mut points, metric, step_size } =
+        Typical::find(model, processor, MetricChoice::Auto, seed)?;
+    points.iter_mut().flatten().for_each(|x| *x = f64::from(*x as f32));
+    let states = |processor: &Processor| -> Result<[Vec<ChainState>; 2]> {
+        let mut chains = Chains::new(model, processor, &points, &metric, seed)?;
+        let before = chains.state()?;
+        chains.advance(1, step_size)?;
+        Ok([before, chains.state()?])
+    };
+    let ([expected, expected_next], [found, found_next]) =
+        (states(&reference)?, states(processor)?);
+
+    let size = |state: &ChainState| (state.log_density - model.density.offset).abs();
+    let rounding =
+        LOG_DENSITY_SHARE * (expected.iter().map(size).fold(1.0, f64::max) + model.dim() as f64);
+    let ratio_tolerance = 2.0 * rounding + WHITENED_ERROR;
+    let before = || expected.iter().zip(&found);
+    let after = || expected_next.iter().zip(&found_next);
+    // A decision may differ only where the ratios lie on either side of its uniform.
+    let decisions = (0..points.len()).map(|chain| {
+        let (a, b) = (&expected_next[chain], &found_next[chain]);
+        let agree = (a.position == points[chain]) == (b.position == points[chain]);
+        let log_uniform = rng::accept_uniform(seed, chain as u32, 0).ln();
+        (agree, (a.log_ratio - log_uniform).abs() <= ratio_tolerance)
+    });
+    let decisions: Vec<(bool, bool)> = decisions.collect();
+    let moves = after().zip(&decisions).filter(|(_, decision)| decision.0);
+
+    let mut comparisons = Vec::from_iter(processor.device().map(|d| words(d, seed)).transpose()?);
+    comparisons.extend([
+        compare("log density", rounding, before().map(|(a, b)| a.log_density - b.log_density)),
+        compare("gradient", WHITENED_ERROR, before().map(|(a, b)| gradient_error(&metric, a, b))),
+        compare(
+            "log ratio",
+            ratio_tolerance,
+            after().map(|(a, b)| ratio_error(a.log_ratio, b.log_ratio)),
+        ),
+        compare(
+            "decision",
+            0.0,
+            decisions.iter().map(|&(agree, is_close)| f64::from(!agree && !is_close)),
+        ),
+        compare(
+            "next position",
+            WHITENED_ERROR,
+            moves.map(|((a, b), _)| position_error(&metric, a, b)),
+        ),
+    ]);
+    Ok(comparisons)
+}
+
+fn compare(name: &'static str, tolerance: f64, errors: impl Iterator<Item = f64>) -> Comparison {
+    let errors: Vec<f64> = errors.map(f64::abs).collect();
+    let error = errors.iter().copied().max_by(f64::total_cmp).unwrap_or(f64::NAN);
+    Comparison { name, cases: errors.len(), error, tolerance, passed: error <= tolerance }
+}
+
+/// The generator's published vectors, and random counters against the CPU's words.
+fn words(device: &Device, seed: u64) -> Result<Comparison> {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut cases = rng::PUBLISHED.to_vec();
+    cases.extend((0..RANDOM_COUNTERS).map(|_| {
+        let [counter, key] = random.random();
+        [counter, key, rng::words(counter, key)]
+    }));
+    let inputs: Vec<_> = cases.iter().map(|&[counter, key, _]| [counter, key]).collect();
+    let found = device.random_words(&inputs)?;
+    let errors = cases.iter().zip(found).map(|(case, words)| f64::from(case[2] != words));
+    Ok(compare("random words", 0.0, errors))
+}
+
+fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
+    a.iter().zip(b).map(|(a, b)| a - b).collect()
+}
+
+fn gradient_error(metric: &Metric, a: &ChainState, b: &ChainState) -> f64 {
+    let size = metric.whitened_gradient(&a.gradient).norm_l2() / (a.gradient.len() as f64).sqrt();
+    greatest(metric.whitened_gradient(&difference(&a.gradient, &b.gradient)).iter()) / size.max(1.0)
+}
+
+fn position_error(metric: &Metric, a: &ChainState, b: &ChainState) -> f64 {
+    greatest(metric.whiten(&difference(&a.position, &b.position)).col(0).iter())
+}
+
+/// The greatest magnitude, or NaN if any is.
+fn greatest<'a>(values: impl Iterator<Item = &'a f64>) -> f64 {
+    values.map(|value| value.abs()).max_by(f64::total_cmp).unwrap_or(0.0)
+}
+
+/// Below the least uniform, all ratios mean the same: a sure rejection.
+fn ratio_error(a: f64, b: f64) -> f64 {
+    const SURE_REJECTION: f64 = -22.0;
+    let [a, b] = [a, b].map(|x| if x.is_finite() { x.max(SURE_REJECTION) } else { SURE_REJECTION });
+    a - b
+}

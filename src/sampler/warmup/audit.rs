@@ -1,0 +1,66 @@
+//! Replacing chains can delete a real mode and leave R-hat content. So the replaced chains search
+//! again on their own, to see where they would have settled.
+
+use super::search::level;
+use super::{LEAST_CHAINS, WarmUp};
+use crate::adapt::{median, quantile};
+use crate::backend::Ensemble;
+use crate::error::Result;
+
+/// Another mode lies this many times farther from the centre than nine in ten chains.
+const FAR: f64 = 3.0;
+
+/// A mode matters unless its log mass is this much lower.
+const NEGLIGIBLE: f64 = 10.0;
+
+impl WarmUp<'_> {
+    /// Whether the discards hold a mode that matters. The chains end as they began.
+    pub(super) fn audit(&mut self) -> Result<bool> {
+        let mut suspects = std::mem::take(&mut self.discards);
+        if suspects.chains() == 0 {
+            return Ok(false);
+        }
+        let (main, metric) = (self.chains.read()?, self.chains.metric.clone());
+        let whitened = metric.whiten(&main.positions);
+        let centre: Vec<f64> = whitened.row_iter().map(|row| median(row.iter().copied())).collect();
+        let distances = |ensemble: &Ensemble| -> Vec<f64> {
+            let distance =
+                |point: faer::ColRef<f64>| (point - faer::ColRef::from_slice(&centre)).norm_l2();
+            metric.whiten(&ensemble.positions).col_iter().map(distance).collect()
+        };
+        let limit = FAR * quantile(distances(&main), 0.9);
+        let least_mass = level(&main, 0.5) + metric.log_determinant() - NEGLIGIBLE;
+        let mut matters = false;
+        // The second search fits the metric to the far chains alone, which gives their volume.
+        for is_last in [false, true] {
+            let far = distances(&suspects);
+            suspects =
+                suspects.select((0..suspects.chains()).filter(|&c| !is_last || far[c] > limit));
+            if suspects.chains() == 0 {
+                break;
+            }
+            suspects = self.search_from(&suspects, main.chains())?;
+            let volume = self.chains.metric.log_determinant();
+            let far = distances(&suspects);
+            let far = suspects.select((0..suspects.chains()).filter(|&chain| far[chain] > limit));
+            matters = far.chains() > 0 && level(&far, 0.9) + volume > least_mass;
+            if matters {
+                break;
+            }
+        }
+        self.chains.metric = metric;
+        self.chains.restore(&main)?;
+        Ok(matters)
+    }
+
+    /// Searches from the best of `starts` that fit in `room` chains, repeated if they are few.
+    fn search_from(&mut self, starts: &Ensemble, room: usize) -> Result<Ensemble> {
+        let mut order: Vec<usize> = (0..starts.chains()).collect();
+        let log_density = |chain: usize| starts.tallies[chain].log_density;
+        order.sort_by(|&a, &b| log_density(b).total_cmp(&log_density(a)));
+        let count = starts.chains().max(LEAST_CHAINS).min(room);
+        self.chains.restore(&starts.select(order.into_iter().cycle().take(count)))?;
+        let placed = self.chains.read()?;
+        self.search(placed, None)
+    }
+}

@@ -1,0 +1,94 @@
+//! The way in from the starts: each chain has a step size of its own, and the leaders set the metric.
+
+use super::WarmUp;
+use crate::adapt::quantile;
+use crate::backend::Ensemble;
+use crate::error::Result;
+use crate::kernel::Mode;
+
+/// Steps between updates of the metric.
+const WINDOW: usize = 5;
+
+const LEAST_STEPS: usize = 50;
+const MOST_STEPS: usize = 300;
+
+/// From here on only the leaders need have settled.
+const PATIENT_STEPS: usize = 150;
+
+/// The log density must be level over this many windows.
+const LEVEL_WINDOWS: usize = 4;
+
+/// The share of chains, the worst, that the metric ignores.
+const IGNORED: f64 = 0.25;
+
+impl WarmUp<'_> {
+    /// Runs from `ensemble`, where the chains stand, until their log densities level off.
+    pub(super) fn search(
+        &mut self,
+        mut ensemble: Ensemble,
+        limit: Option<usize>,
+    ) -> Result<Ensemble> {
+        for chain in 0..ensemble.chains() {
+            let steepness = ensemble.squared_gradient(chain).powf(0.25);
+            ensemble.tallies[chain].step_size = (0.3 / steepness).min(1.0);
+        }
+        self.chains.restore(&ensemble)?;
+        let tolerance = 0.5 + 0.5 * spread(&ensemble);
+        let mut levels: Vec<[f64; 2]> = Vec::new();
+        for window in 1..=limit.unwrap_or(MOST_STEPS).min(MOST_STEPS) / WINDOW {
+            let points;
+            (points, ensemble) = self.explore()?;
+            self.learn(&points, &ensemble, window > 2)?;
+            let now = [0.5, 0.9].map(|share| level(&ensemble, share));
+            let is_level =
+                |i: usize| (now[i] - levels[window - 1 - LEVEL_WINDOWS][i]).abs() < tolerance;
+            let steps = window * WINDOW;
+            let is_done =
+                steps >= LEAST_STEPS && is_level(1) && (is_level(0) || steps >= PATIENT_STEPS);
+            if is_done || !self.has_time() {
+                break;
+            }
+            levels.push(now);
+        }
+        self.chains.read()
+    }
+
+    /// Replaces the chains that have not come near the leaders.
+    pub(super) fn replace_laggards(&mut self, ensemble: Ensemble) -> Result<Ensemble> {
+        let least = level(&ensemble, 0.9) - 10.0 - 5.0 * spread(&ensemble);
+        let ensemble = self.replace(&ensemble, |chain| ensemble.tallies[chain].log_density < least);
+        self.chains.restore(&ensemble)?;
+        Ok(ensemble)
+    }
+
+    /// One window: the better chains at as many of its last steps as a fit needs, and its end.
+    fn explore(&mut self) -> Result<(Ensemble, Ensemble)> {
+        let usable = (1.0 - IGNORED) * self.chains.count as f64;
+        let snapshots = ((self.points_wanted()[0] as f64 / usable).ceil() as usize).min(WINDOW);
+        let (mut points, mut last) = (Ensemble::default(), Ensemble::default());
+        for snapshot in 0..snapshots {
+            self.chains.step(
+                Mode::Search,
+                if snapshot == 0 { 1 + WINDOW - snapshots } else { 1 },
+                0.0,
+            )?;
+            last = self.chains.read()?;
+            let least = level(&last, IGNORED);
+            points.extend(
+                &last,
+                (0..last.chains()).filter(|&c| last.tallies[c].log_density >= least),
+            );
+        }
+        Ok((points, last))
+    }
+}
+
+/// A quantile of the chains' log densities.
+pub fn level(ensemble: &Ensemble, share: f64) -> f64 {
+    quantile(ensemble.tallies.iter().map(|tally| tally.log_density), share)
+}
+
+/// The standard deviation of a normal target's log density.
+fn spread(ensemble: &Ensemble) -> f64 {
+    (ensemble.dim as f64 / 2.0).sqrt()
+}
