@@ -25,12 +25,6 @@ pub struct Program {
     pub reads_target: bool,
 }
 
-impl Program {
-    pub fn declares_data(&self, name: &str) -> bool {
-        declarations(&self.data).any(|declaration| &*declaration.name == name)
-    }
-}
-
 /// The declarations at the top level of `block`.
 pub fn declarations(block: &[Statement]) -> impl Iterator<Item = &Declaration> {
     block.iter().filter_map(|statement| match &statement.kind {

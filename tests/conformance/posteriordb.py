@@ -27,6 +27,7 @@ POINTS = 3
 F64_TOLERANCE = 1e-8
 F32_TOLERANCE = 1e-3
 REFUSAL_STATUS = 2
+PATIENCE_SECONDS = 120
 
 
 @dataclass
@@ -121,7 +122,16 @@ def evaluate(
     at.write_text(json.dumps(points))
     command = [binary, "eval", posterior.program, "--data", posterior.data, "--at", at, "--json"]
     start = time.perf_counter()
-    run = subprocess.run([*map(str, command), *flags], capture_output=True, text=True, check=False)
+    try:
+        run = subprocess.run(
+            [*map(str, command), *flags],
+            capture_output=True,
+            text=True,
+            check=False,
+            timeout=PATIENCE_SECONDS,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise NoAnswerError("WRONG", f"no answer in {PATIENCE_SECONDS} s") from error
     seconds = time.perf_counter() - start
     if run.returncode != 0:
         outcome = "refused" if run.returncode == REFUSAL_STATUS else "WRONG"

@@ -5,7 +5,7 @@ use rand::rngs::SmallRng;
 
 use super::Parser;
 use super::scope::Privilege;
-use super::typing::{node, promote};
+use super::typing::{binary, node, promote};
 use crate::stan::ast::{Callee, Cost, Expr, ExprKind};
 use crate::stan::lexer::Token;
 use crate::stan::library;
@@ -22,10 +22,11 @@ const PARTIAL_READERS: [&str; 14] = [
 
 /// Parts of the names of the built-in functions whose work is cubic in the side of a matrix.
 #[rustfmt::skip]
-const CUBIC: [&str; 16] = [
+const CUBIC: [&str; 21] = [
     "cholesky_decompose", "chol2inv", "inverse", "determinant", "mdivide", "crossprod", "qr_",
     "eigen", "svd", "singular", "matrix_exp", "matrix_power", "wishart", "lkj_corr_l",
-    "self_transpose", "quad_form_sym",
+    "self_transpose", "quad_form_sym", "multi_normal_lpdf", "multi_normal_rng",
+    "multi_normal_prec", "multi_student_t_lpdf", "multi_student_t_rng",
 ];
 
 /// The suffixes of the functions whose first argument is followed by `|`.
@@ -144,6 +145,12 @@ impl Parser<'_> {
         let defined = self.callable(name)?;
         let arguments = self.arguments(name)?;
         let span = self.since(name.span);
+        if let ("divide" | "elt_divide", [a, b]) = (&*defined, &arguments[..])
+            && [&a.ty, &b.ty] == [&Type::Int; 2]
+        {
+            // Only the operator rounds an int that depends on a parameter.
+            return binary("/", a.clone(), b.clone());
+        }
         let call = self.resolve(&defined, &types_of(&arguments), span)?.call(arguments, span)?;
         if call.ty == Type::Void && !(starts_statement && self.sees(";")) {
             let cause = format!("`{}` returns no value", name.text);

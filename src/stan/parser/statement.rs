@@ -32,7 +32,7 @@ impl Parser<'_> {
     pub(super) fn substatement(&mut self) -> Checked<Vec<Statement>> {
         self.nested(|parser| {
             parser.scoped(|parser| {
-                if parser.sees("{") {
+                if parser.sees_block() {
                     return parser.braced(false);
                 }
                 let mut block = Vec::new();
@@ -51,7 +51,7 @@ impl Parser<'_> {
             return Err(self.unexpected("a type", "this block holds declarations only"));
         }
         let kind = match &**text {
-            "{" => StatementKind::Block(self.substatement()?),
+            "{" if self.sees_block() => StatementKind::Block(self.substatement()?),
             "if" => self.conditional()?,
             "while" => StatementKind::While(self.test()?, self.loop_body()?),
             "for" => self.for_loop()?,
@@ -64,6 +64,16 @@ impl Parser<'_> {
         };
         block.push(Statement { kind, span: self.since(*start) });
         Ok(())
+    }
+
+    /// Whether a brace comes next that does not open the array in `{a, b} ~ law(...)`.
+    fn sees_block(&self) -> bool {
+        let mut open = 0;
+        let last = self.tokens[self.at..].iter().position(|token| {
+            open += i32::from(&*token.text == "{") - i32::from(&*token.text == "}");
+            open == 0 || &*token.text == ";"
+        });
+        self.sees("{") && (open > 0 || last.is_none_or(|last| &*self.ahead(last + 1).text != "~"))
     }
 
     /// A keyword and the condition after it.

@@ -1,11 +1,13 @@
 //! Calls of built-in functions, of the program's own, and of those that take a function.
 
-use super::expression::{too_large, typed};
+use super::branch::Flow;
+use super::expression::{depends_on_parameter, too_large, typed};
 use super::{Machine, STEP};
 use crate::ir::Real;
 use crate::stan::ast::{Callee, Cost, Expr};
 use crate::stan::library::Builtin;
 use crate::stan::source::{Checked, Span};
+use crate::stan::types::Type;
 use crate::stan::value::{MAX_ELEMENTS, Value};
 
 /// How deep calls of the program's own functions may nest.
@@ -27,7 +29,7 @@ impl Cost {
                     Value::Matrix(matrix) => matrix.rows().min(matrix.cols()),
                     _ => 1,
                 };
-                (read() / 2).saturating_mul(arguments.iter().map(side).max().unwrap_or(1))
+                (read() / 4).saturating_mul(arguments.iter().map(side).max().unwrap_or(1))
             }
         }
     }
@@ -40,7 +42,16 @@ impl Machine<'_> {
             let value = self.evaluate(argument)?;
             self.stack.push(value);
         }
-        let result = self.call_from(start, callee, call.span)?;
+        // A function that needs a known int finds a real in the place of one that is not known.
+        let varying_int = given
+            .iter()
+            .zip(&self.stack[start..])
+            .find(|(argument, value)| matches!((&argument.ty, value), (Type::Int, Value::Real(_))));
+        let varying_int = varying_int.filter(|_| matches!(callee, Callee::Builtin { .. }));
+        let varying_int = varying_int.map(|(argument, _)| argument.span);
+        let result = self.call_from(start, callee, call.span).map_err(|fault| {
+            varying_int.map_or(fault, |span| depends_on_parameter("an int argument", span))
+        })?;
         // An empty array has no type, so a function of one can confuse `int` with `real`.
         match result.scalar() {
             Some(number) if call.ty.is_scalar() => typed(number, call),
@@ -113,23 +124,16 @@ impl Machine<'_> {
         self.calls.pop();
         self.base = outer_base;
         swap(self, outer_caller);
-        match flow? {
-            flow if function.returns_nothing() => Ok(flow.value.unwrap_or(Value::Int(0))),
-            flow => {
-                // Stan stops at a point where no `return` is reached.
-                self.require_returned(flow.returned);
-                flow.value.ok_or_else(|| {
-                    let cause = format!("`{}` ended without returning a value", function.name);
-                    span.fault(cause, "add a `return` after its loops").rejection()
-                })
-            }
+        let Flow { returned, value, .. } = flow?;
+        if function.returns_nothing() {
+            return Ok(Value::tuple(Vec::new()));
         }
-    }
-
-    fn require_returned(&mut self, returned: Real) {
-        if returned.value().is_none() {
-            self.require(returned);
-        }
+        let Some(value) = value else {
+            let cause = format!("`{}` ended without returning a value", function.name);
+            return Err(span.fault(cause, "add a `return` after its loops").rejection());
+        };
+        self.require(returned);
+        Ok(value)
     }
 
     /// The whole array as one slice, which is one of the partitions that Stan may choose.

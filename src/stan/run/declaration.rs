@@ -5,7 +5,9 @@ use super::index::wrong_sizes;
 use super::shape::{Constraint, Element, Form, Leaf, Shape};
 use super::{Machine, STEP};
 use crate::ir::Real;
-use crate::stan::ast::{Base, Declaration, Expr, Limits, SizedType, Statement, StatementKind};
+use crate::stan::ast::{
+    Base, Declaration, Expr, Limits, SizedType, Statement, StatementKind, declarations,
+};
 use crate::stan::source::Checked;
 use crate::stan::value::{MAX_ELEMENTS, Value};
 
@@ -19,25 +21,23 @@ impl Machine<'_> {
     /// Runs one of the program's blocks, checks the constraints on its variables, and returns their
     /// shapes. The variables stay in scope.
     pub fn top_level(&mut self, block: &[Statement]) -> Checked<Vec<Shape>> {
-        let mut declared = Vec::new();
+        let mut shapes = Vec::new();
         for statement in block {
-            if let StatementKind::Declare(declaration) = &statement.kind {
-                self.declare_local(declaration)?;
-                declared.push(declaration);
-            } else {
-                self.statement(statement)?;
+            match &statement.kind {
+                StatementKind::Declare(declaration) => shapes.push(self.declare(declaration)?),
+                _ => drop(self.statement(statement)?),
             }
         }
         // Bounds may name variables of this block, and hold for the values that those end with.
-        let check = |declaration: &Declaration| {
-            let shape = self.shape(declaration)?;
-            let value = self.variable(declaration.slot).clone();
-            self.check(declaration, &shape, &value).map(|()| shape)
-        };
-        declared.into_iter().map(|declaration| &**declaration).map(check).collect()
+        for (declaration, shape) in declarations(block).zip(&mut shapes) {
+            self.limit(shape, &declaration.sized)?;
+            self.check(declaration, shape, &self.variable(declaration.slot).clone())?;
+        }
+        Ok(shapes)
     }
 
-    pub(super) fn declare_local(&mut self, declaration: &Declaration) -> Checked<()> {
+    /// Declares a variable that the program computes, and returns its sizes.
+    pub(super) fn declare(&mut self, declaration: &Declaration) -> Checked<Shape> {
         let shape = self.sizes(declaration)?;
         let value = match &declaration.initial {
             Some(initial) => self.evaluate(initial)?,
@@ -48,7 +48,7 @@ impl Machine<'_> {
             return Err(wrong_sizes(&name, &shape.sizes(), &value.sizes(), declaration.span));
         }
         self.push(value);
-        Ok(())
+        Ok(shape)
     }
 
     /// The shape of a variable, without its bounds.
@@ -58,11 +58,16 @@ impl Machine<'_> {
         if extent > MAX_ELEMENTS {
             return Err(too_large(span));
         }
-        let live = || self.stack.iter().map(Value::extent).sum::<usize>();
-        if extent > LARGE && extent + live() > MAX_LIVE_ELEMENTS {
-            let cause =
-                format!("the variables hold more than the limit of {MAX_LIVE_ELEMENTS} elements");
-            return Err(span.fault(cause, "declare large ones inside braces, so that they end"));
+        if extent > LARGE {
+            self.work += self.stack.len();
+            if extent + self.stack.iter().map(Value::extent).sum::<usize>() > MAX_LIVE_ELEMENTS {
+                return Err(span.fault(
+                    format!(
+                        "the variables hold more than the limit of {MAX_LIVE_ELEMENTS} elements"
+                    ),
+                    "declare large ones inside braces, so that they end",
+                ));
+            }
         }
         self.spend(extent + STEP, span).map(|()| shape)
     }

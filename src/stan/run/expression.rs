@@ -181,12 +181,17 @@ fn quotient(a: Real, b: Real, span: Span) -> Checked<Real> {
 pub fn known_int(value: &Value, role: &str, span: Span) -> Checked<i32> {
     match value {
         Value::Int(int) => Ok(*int),
-        Value::Real(real) if real.value().is_none() => Err(span.fault(
-            format!("{role} that depends on a parameter is not supported"),
-            "loop over all the values that it can take, and pick one with `if` or `?:`",
-        )),
+        Value::Real(real) if real.value().is_none() => Err(depends_on_parameter(role, span)),
         _ => Err(mismatch(value, &Type::Int, span)),
     }
+}
+
+#[cold]
+pub fn depends_on_parameter(role: &str, span: Span) -> Box<Fault> {
+    span.fault(
+        format!("{role} that depends on a parameter is not supported"),
+        "loop over all the values that it can take, and pick one with `if` or `?:`",
+    )
 }
 
 #[cold]

@@ -1,10 +1,12 @@
 //! Declared variables whose values come from a file: data, and starting values.
 
+use rustc_hash::FxHashSet;
+
 use super::Machine;
 use super::shape::{Constraint, Element, Form, Shape, element_name, nest};
 use crate::data::{Data, Entry};
 use crate::ir::Real;
-use crate::stan::ast::Declaration;
+use crate::stan::ast::{Declaration, declarations};
 use crate::stan::source::{Checked, Span, suggest};
 use crate::stan::value::Value;
 
@@ -21,8 +23,10 @@ impl Machine<'_> {
                     Some(_) => "add it to the data",
                     None => "no data was given: name a file with `--data`",
                 };
-                let declared = |other: &&str| self.program.declares_data(other);
-                let remedy = suggest(name, data.names().filter(|x| !declared(x)), otherwise);
+                let declared: FxHashSet<&str> =
+                    declarations(&self.program.data).map(|other| &*other.name).collect();
+                let unused = data.names().filter(|given| !declared.contains(given));
+                let remedy = suggest(name, unused, otherwise);
                 return Err(span.fault(format!("the data has no `{name}`"), remedy));
             }
         };

@@ -127,10 +127,10 @@ impl<'a> Machine<'a> {
         site
     }
 
-    /// Adds `term` to the log density.
+    /// Adds `term` to the log density, if one is being traced.
     #[track_caller]
     fn add(&mut self, term: Real) {
-        if !term.is(Real::ZERO) {
+        if self.sites.is_some() && !term.is(Real::ZERO) {
             graph::add_term(term);
             if self.program.reads_target {
                 self.target += term;

@@ -40,7 +40,7 @@ impl Machine<'_> {
         let span = statement.span;
         self.spend(STEP, span)?;
         match &statement.kind {
-            StatementKind::Declare(declaration) => self.declare_local(declaration)?,
+            StatementKind::Declare(declaration) => drop(self.declare(declaration)?),
             StatementKind::Assign(destination, value) => {
                 let value = self.evaluate(value)?;
                 self.assign(destination, value, span)?;
@@ -119,9 +119,8 @@ impl Machine<'_> {
                 self.iterate(elements.iter().map(|&x| x.into()), body, span)
             }
             Value::Matrix(matrix) => {
-                let rows = matrix.rows();
-                let by_columns = (0..matrix.elements().len()).map(|k| matrix[(k % rows, k / rows)]);
-                self.iterate(by_columns.map(Value::Real), body, span)
+                // CmdStan 2.39 goes row by row, although it stores a matrix by columns.
+                self.iterate(matrix.elements().iter().map(|&x| x.into()), body, span)
             }
             other => Err(mismatch(&other, &Type::Unknown.in_array(1), container.span)),
         }
