@@ -13,12 +13,8 @@ pub struct StepSizeTuner {
 impl StepSizeTuner {
     /// Learns from what one step did. `gain` is 1 to move fast, and falls like 1/n to average.
     pub fn update(&mut self, tallies: &[Tally], gain: f64) {
-        let chains = tallies.len() as f64;
-        let valid = chains - tallies.iter().map(|tally| tally.invalid).sum::<f64>();
-        // A hard wall rejects a share of the proposals at any step size. Counting those would
-        // shrink the step for ever, unless nearly all fail.
-        let counted = if valid < 0.25 * chains { chains } else { valid };
-        let acceptance = tallies.iter().map(|tally| tally.acceptance).sum::<f64>() / counted;
+        let total: f64 = tallies.iter().map(|tally| tally.acceptance).sum();
+        let acceptance = total / tallies.len() as f64;
         self.step_size *= (gain * (acceptance - TARGET_ACCEPTANCE)).exp();
     }
 }

@@ -5,7 +5,7 @@
 
 use crate::math::scalar;
 
-/// A primitive. Unary ones ignore their second operand.
+/// A primitive. The unary ones come first, and ignore their second operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Neg,
@@ -46,16 +46,6 @@ pub enum Op {
 }
 
 impl Op {
-    /// Every primitive, the unary ones first.
-    #[rustfmt::skip]
-    pub const ALL: [Self; 30] = [
-        Self::Neg, Self::Abs, Self::Floor, Self::Square, Self::Sqrt, Self::Exp, Self::Expm1,
-        Self::Log, Self::Log1p, Self::Softplus, Self::Logistic, Self::Tanh, Self::Sin, Self::Cos,
-        Self::Atan, Self::Lgamma, Self::Digamma, Self::LogPhi, Self::Detach, Self::Add, Self::Sub,
-        Self::Mul, Self::Div, Self::Max, Self::Less, Self::LessEqual, Self::Equal, Self::When,
-        Self::Unless, Self::Provided,
-    ];
-
     pub fn is_unary(self) -> bool {
         (self as u8) < Self::Add as u8
     }

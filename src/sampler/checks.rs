@@ -1,7 +1,7 @@
 //! Whether draws can be trusted. Each problem names its variables and a remedy.
 
 use super::settings::Settings;
-use crate::adapt::{median, quantile};
+use crate::adapt::quantile;
 use crate::diagnostics::Variable;
 
 /// R-hat is about 1 + 1/(effective draws a chain), so the usual 1.01 is a false alarm for many short
@@ -82,13 +82,6 @@ pub fn judge(variables: &[Variable], evidence: &Evidence, settings: &Settings) -
              hierarchical parameters in non-centred form, or tighten the priors on scales"
         ));
     }
-    if std::env::var("DEBUG_TAIL").is_ok() {
-        eprintln!(
-            "tail {tail:.1} median {:.2} steps {}",
-            median(evidence.gradients.iter().copied()),
-            evidence.steps
-        );
-    }
     verdict
 }
 
@@ -106,8 +99,7 @@ fn offenders(
     Some((found.first()?, names.join(", ") + &more))
 }
 
-/// In one or two dimensions the median is small by chance of passing the mode, so the typical size
-/// is at least that of the upper quartile's.
+/// The typical size is the upper quartile: in one dimension the median is too near zero.
 fn gradient_tail(squares: &[f64]) -> f64 {
     let share = |share| quantile(squares.iter().copied(), share);
     if squares.is_empty() { 0.0 } else { share(0.999) / share(0.75) }

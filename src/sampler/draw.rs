@@ -30,7 +30,9 @@ const MOST_KEPT: usize = 1 << 20;
 /// Gradients looked at in each round.
 const GRADIENTS_A_ROUND: usize = 4096;
 
-const LEAST_MEMORY: usize = 256 << 20;
+const MEMORY: usize = 256 << 20;
+
+const AMPLE_DRAWS: usize = 8192;
 
 /// Hears of the draws so far and those planned, and says whether there is time for more.
 pub type Observer<'a> = &'a (dyn Fn(usize, usize) -> bool + Sync);
@@ -57,8 +59,7 @@ impl Drawing<'_> {
     pub fn run(&mut self, is_hopeless: bool) -> Result<Drawn> {
         let (model, settings) = (self.chains.model.clone(), self.settings);
         let names = model.variable_names();
-        let wanted = 4.0 * settings.least_ess() * size_of::<f64>() as f64 * names.len() as f64;
-        let memory = settings.memory.unwrap_or(LEAST_MEMORY.max(wanted as usize));
+        let memory = settings.memory.unwrap_or_else(|| self.default_memory());
         let mut drawn = Drawn {
             draws: Draws::new(names.to_vec(), self.chains.count, memory),
             variables: Vec::new(),
@@ -92,6 +93,14 @@ impl Drawing<'_> {
             }
             goal = most.min((goal as f64 * (1.1 * verdict.shortfall).clamp(1.25, 8.0)) as usize);
         }
+    }
+
+    fn default_memory(&self) -> usize {
+        let row = size_of::<f64>() * self.chains.model.variable_names().len();
+        let needed = (4.0 * self.settings.least_ess() * row as f64) as usize;
+        // A run that needs more draws than this mixes so slowly that thinning loses nothing.
+        let ample = row * AMPLE_DRAWS * self.chains.count;
+        needed.max(if self.settings.draws.is_some() { MEMORY } else { MEMORY.min(ample) })
     }
 
     /// The most draws a chain. A limit on time takes the place of the one on work.

@@ -1,7 +1,11 @@
 //! Whether single precision can be trusted with a model, judged against f64 where the chains are.
 
-use super::chains::{Chains, evaluate};
+use rand::prelude::*;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use super::chains::{ChainState, Chains, evaluate};
 use super::processor::Precision;
+use crate::adapt::median;
 use crate::error::Result;
 
 /// The chains that are compared.
@@ -10,7 +14,7 @@ const POINTS: usize = 64;
 /// Rounding noise in the log density with this standard deviation is harmless; 0.7 is ruinous.
 const MOST_NOISE: f64 = 0.1;
 
-/// The most that the log density may change from one f32 position to the next.
+/// The greatest gap between f32 positions, as a share of the coordinate's conditional sd.
 const MOST_GRAIN: f64 = 0.3;
 
 /// Why the chains' precision changes the answer, if it does.
@@ -20,17 +24,27 @@ pub fn rounding_fault(chains: &mut Chains) -> Result<Option<String>> {
     }
     let ensemble = chains.read()?;
     let chosen = ensemble.select(0..ensemble.chains().min(POINTS));
-    let exact = evaluate(&chains.model, &chains.processor.cpu(Precision::F64), &chosen.points())?;
+    let reference = chains.processor.cpu(Precision::F64);
+    let exact = evaluate(&chains.model, &reference, &chosen.points())?;
     let errors = exact.iter().zip(&chosen.tallies).map(|(e, t)| e.log_density - t.log_density);
     let noise = deviation(errors.collect());
     if noise.is_nan() || noise > MOST_NOISE {
         return Ok(Some(format!("rounding puts noise of {noise:.2} in the log density")));
     }
+    // The spread of the chains is no guide to a coordinate's width, as rounding may have frozen it.
+    // Its curvature is: random signs make the other coordinates' share average out.
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut nudge =
+        |x: &f64| x + x * f64::from(f32::EPSILON) * if rng.random() { 1.0 } else { -1.0 };
+    let nudged: Vec<Vec<f64>> =
+        exact.iter().map(|e| e.position.iter().map(&mut nudge).collect()).collect();
+    let nudged = evaluate(&chains.model, &reference, &nudged)?;
     for i in 0..chosen.dim {
-        let size =
-            exact.iter().map(|state| state.position[i].abs()).sum::<f64>() / exact.len() as f64;
-        let slope = deviation(exact.iter().map(|state| state.gradient[i]).collect());
-        if f64::from(f32::EPSILON) * size * slope > MOST_GRAIN {
+        let bend = |(a, b): (&ChainState, &ChainState)| {
+            (a.gradient[i] - b.gradient[i]) * (b.position[i] - a.position[i])
+        };
+        if median(exact.iter().zip(&nudged).map(bend)) > MOST_GRAIN * MOST_GRAIN {
+            let size = exact[0].position[i];
             return Ok(Some(format!(
                 "coordinate {} is too narrow for its size, {size:.3e}",
                 i + 1

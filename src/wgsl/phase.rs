@@ -99,17 +99,16 @@ impl Phases {
         let rows = block("for (var at = first; at < end; at += 2u)", row.concat());
         self.functions.extend(block(&format!("\nfn {name}(first: u32, end: u32)"), rows));
 
-        let first = self.pool.indices.len();
-        for run in runs {
-            let entries = run.rows.clone().flat_map(|row| [run.table as u32, row as u32]);
-            self.pool.indices.extend(entries);
-        }
-        let end = self.pool.indices.len();
-        let turns = tables.iter().map(row_turns).max().unwrap_or(1);
-        let piece = 2 * (self.most_turns() / 2 / turns).max(1);
-        for start in (first..end).step_by(piece) {
-            let stop = end.min(start.saturating_add(piece));
-            self.push(1, (stop - start) / 2 * turns + 1, format!("{name}({start}u, {stop}u);"));
+        let each: Vec<usize> = tables.iter().map(row_turns).collect();
+        let mut rows =
+            runs.iter().flat_map(|run| run.rows.clone().map(|row| [run.table, row])).peekable();
+        while rows.peek().is_some() {
+            let (first, mut turns) = (self.pool.indices.len(), 1);
+            while let Some(entry) = rows.next_if(|_| turns <= self.most_turns() / 2 + 1) {
+                self.pool.indices.extend(entry.map(|number| number as u32));
+                turns += each[entry[0]];
+            }
+            self.push(1, turns, format!("{name}({first}u, {}u);", self.pool.indices.len()));
         }
     }
 

@@ -10,6 +10,11 @@ use crate::error::Result;
 /// Another mode lies this many times farther from the centre than nine in ten chains.
 const FAR: f64 = 3.0;
 
+/// In another mode, at least this share of the chains stay so far.
+const STAYING: f64 = 0.9;
+
+const SEARCHES: usize = 3;
+
 /// A mode matters unless its log mass is this much lower.
 const NEGLIGIBLE: f64 = 10.0;
 
@@ -31,20 +36,17 @@ impl WarmUp<'_> {
         let limit = FAR * quantile(distances(&main), 0.9);
         let least_mass = level(&main, 0.5) + metric.log_determinant() - NEGLIGIBLE;
         let mut matters = false;
-        // The second search fits the metric to the far chains alone, which gives their volume.
-        for is_last in [false, true] {
-            let far = distances(&suspects);
-            suspects =
-                suspects.select((0..suspects.chains()).filter(|&c| !is_last || far[c] > limit));
+        // A chain in a tail comes back, and so do its copies. Those in another mode all stay, and
+        // then the metric that they fit gives its volume.
+        for _ in 0..SEARCHES {
+            let settled = self.search_from(&suspects, main.chains())?;
+            let far = distances(&settled);
+            suspects = settled.select((0..settled.chains()).filter(|&chain| far[chain] > limit));
             if suspects.chains() == 0 {
                 break;
             }
-            suspects = self.search_from(&suspects, main.chains())?;
-            let volume = self.chains.metric.log_determinant();
-            let far = distances(&suspects);
-            let far = suspects.select((0..suspects.chains()).filter(|&chain| far[chain] > limit));
-            matters = far.chains() > 0 && level(&far, 0.9) + volume > least_mass;
-            if matters {
+            if suspects.chains() as f64 >= STAYING * settled.chains() as f64 {
+                matters = level(&suspects, 0.9) + self.chains.metric.log_determinant() > least_mass;
                 break;
             }
         }

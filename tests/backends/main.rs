@@ -1,0 +1,112 @@
+//! The same cases on every back end, each against a truth that no back end computed.
+//!
+//! With no adapter the GPU's cases are listed as ignored, unless `LANGEVIN_REQUIRE_GPU` is set.
+//! The slow cases run with `--ignored`.
+
+mod gpu;
+mod known;
+mod primitives;
+mod programs;
+mod reference;
+mod repeat;
+
+use langevin::{BackendChoice, Hardware, Layout, Model, Precision, Processor, Run, Settings};
+use libtest_mimic::{Arguments, Trial};
+
+type Case = (&'static str, fn(&Hardware));
+
+/// Names each case after its function.
+macro_rules! cases {
+    ($($function:path),* $(,)?) => { [$((stringify!($function), $function as fn(&Hardware))),*] };
+}
+
+fn main() {
+    let has_adapter = !langevin::adapters().is_empty();
+    let is_required = std::env::var_os("LANGEVIN_REQUIRE_GPU").is_some();
+    assert!(has_adapter || !is_required, "LANGEVIN_REQUIRE_GPU is set, and there is no adapter");
+
+    let mut trials = Vec::new();
+    let mut add = |place: &str, hardware: &Hardware, cases: &[Case], is_slow: bool| {
+        let lacks_gpu = hardware.backend == BackendChoice::Gpu && !has_adapter;
+        let reason = lacks_gpu.then_some("no GPU adapter").or(is_slow.then_some("slow"));
+        for &(name, case) in cases {
+            let hardware = hardware.clone();
+            let trial = Trial::test(format!("{place}::{name}"), move || {
+                case(&hardware);
+                Ok(())
+            });
+            trials.push(trial.with_kind(reason.unwrap_or("")).with_ignored_flag(reason.is_some()));
+        }
+    };
+
+    let in_every_layout = cases![
+        known::the_move_from_one_to_zero_has_log_ratio_one_eighth,
+        known::a_standard_normal_has_variance_one,
+        known::the_true_covariance_makes_acceptance_isotropic,
+        known::a_half_space_of_nan_yields_no_nan_draw,
+        programs::random_programs_have_the_right_gradient,
+        repeat::one_seed_gives_the_same_bytes,
+    ];
+    let everywhere = cases![
+        primitives::every_primitive_is_right_over_its_range,
+        known::optimal_scaling_gives_acceptance_0_574,
+        known::a_very_long_run_is_right,
+        known::a_gradient_over_very_many_rows_is_right,
+        known::a_very_long_recurrence_is_right,
+        known::a_banana_has_its_moments,
+        known::an_ill_conditioned_normal_has_its_scales,
+        reference::gauss,
+        reference::schools,
+        reference::logistic,
+        reference::multilevel,
+        reference::garch,
+    ];
+    let slow = cases![reference::pima, reference::biglogistic, programs::many_more_programs];
+
+    let gpu = Hardware::new(BackendChoice::Gpu, Precision::F32);
+    for (place, precision) in [("cpu_f32", Precision::F32), ("cpu_f64", Precision::F64)] {
+        let cpu = Hardware::new(BackendChoice::Cpu, precision);
+        add(place, &cpu, &in_every_layout, false);
+        add(place, &cpu, &everywhere, false);
+        add(place, &cpu, &slow, true);
+    }
+    for layout in Layout::ALL {
+        let place = format!("gpu_{layout:?}").to_lowercase();
+        let hardware = Hardware { layout: Some(layout), ..gpu.clone() };
+        add(&place, &hardware, &in_every_layout, false);
+        add(&place, &hardware, &cases![gpu::words_gradients_and_steps_match_the_cpu], false);
+    }
+    let only_gpu = cases![gpu::chains_in_several_banks_match_the_cpu, gpu::cut_loops_are_caught];
+    add("gpu", &gpu, &only_gpu, false);
+    add("gpu", &gpu, &everywhere, false);
+    add("gpu", &gpu, &slow, true);
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn open(hardware: &Hardware) -> Processor {
+    Processor::open(hardware).unwrap()
+}
+
+fn settings(hardware: &Hardware) -> Settings {
+    Settings { hardware: hardware.clone(), seed: Some(1), ..Settings::default() }
+}
+
+/// A run that must pass its checks.
+fn converged(model: &Model, settings: &Settings) -> Run {
+    let run = langevin::sample(model, settings).unwrap();
+    assert!(run.converged, "{:?}", run.problems);
+    run
+}
+
+/// The tolerance for the hardware's precision.
+fn by_precision(hardware: &Hardware, single: f64, double: f64) -> f64 {
+    if hardware.precision == Precision::F64 { double } else { single }
+}
+
+#[track_caller]
+fn assert_near(what: &str, found: f64, expected: f64, tolerance: f64) {
+    assert!(
+        (found - expected).abs() <= tolerance,
+        "{what}: {found} is not {expected} ± {tolerance}"
+    );
+}

@@ -1,0 +1,101 @@
+//! Bad input ends with status 2, and names its place.
+
+use crate::langevin;
+
+const PROGRAM: &str = "data {
+  int<lower=1> N;
+  vector<lower=0>[N] weight;
+}
+parameters {
+  real mu;
+}
+model {
+  weight ~ normal(mu, 1);
+}";
+
+#[track_caller]
+fn assert_refused(line: &str, files: &[(&str, &str)], parts: &[&str]) {
+    let done = langevin(line, files);
+    assert_eq!((done.status, done.stdout.as_str()), (2, ""), "{line}: {}", done.stderr);
+    for part in parts {
+        assert!(done.stderr.contains(part), "`{part}` is not in:\n{}", done.stderr);
+    }
+}
+
+#[track_caller]
+fn assert_job_refused(program: &str, data: &str, parts: &[&str]) {
+    assert_refused("sample m.stan --data d.json", &[("m.stan", program), ("d.json", data)], parts);
+}
+
+const DATA: &str = r#"{"N": 2, "weight": [1, 2]}"#;
+
+#[test]
+fn a_syntax_error() {
+    assert_job_refused(
+        &PROGRAM.replace("mu, 1)", "mu 1)"),
+        DATA,
+        &["m.stan:9", "normal(mu 1)", "help:"],
+    );
+}
+
+#[test]
+fn missing_data() {
+    assert_job_refused(PROGRAM, r#"{"N": 2}"#, &["`weight`", "m.stan:3", "help:"]);
+}
+
+#[test]
+fn a_wrong_length() {
+    assert_job_refused(
+        PROGRAM,
+        r#"{"N": 3, "weight": [1, 2]}"#,
+        &["`weight`", "m.stan:3", "help:"],
+    );
+}
+
+#[test]
+fn a_violated_data_bound() {
+    assert_job_refused(PROGRAM, r#"{"N": 2, "weight": [1, -2]}"#, &["weight[2]", "-2", "m.stan:3"]);
+}
+
+#[test]
+fn a_model_with_no_valid_start() {
+    let program = PROGRAM.replace("1);\n}", "1);\n  target += log(-1 - square(mu));\n}");
+    assert_job_refused(&program, DATA, &["no valid start", "m.stan:10", "--init"]);
+}
+
+#[test]
+fn bad_flags() {
+    for (flags, part) in [
+        ("--chains 0", "--chains"),
+        ("--chains 99999999999", "--chains"),
+        ("--draws 0", "--draws"),
+        ("--thin 0", "--thin"),
+        ("--threads 0", "--threads"),
+        ("--step-size -1", "step size"),
+        ("--time-step nan", "step size"),
+        ("--step-size 1 --time-step 1", "cannot be used with"),
+        ("--init -2", "--init"),
+        ("--init absent.json", "absent.json"),
+        ("--metric diagonal", "diag, dense"),
+        ("--metric m.json", "the model has 1"),
+        ("--backend gpu", "no adapter"),
+        ("--backend gpu --precision f64", "f64"),
+        ("--adapter absent", "`absent`"),
+        ("--data m.json", "no data"),
+    ] {
+        assert_refused(
+            &format!("sample normal {flags}"),
+            &[("m.json", r#"{"inv_metric": [1, 1]}"#)],
+            &[part],
+        );
+    }
+}
+
+#[test]
+fn bad_models_and_points() {
+    assert_refused("sample norml", &[], &["`norml`", "normal, funnel"]);
+    assert_refused("sample normal:dim=1e9", &[], &["`dim=1e9`", "1000000"]);
+    assert_refused("sample absent.stan", &[], &["absent.stan"]);
+    assert_refused("sample m.stan", &[("m.stan", "model {}")], &["no parameters"]);
+    assert_refused("eval normal --at p.json", &[("p.json", "[[0], [1, 2]]")], &["point 2"]);
+}

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Breaks each twin of the kernel in a copy of the sources, and checks that its own tests then fail.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export CARGO_TARGET_DIR="$PWD/target/mutants/target" LANGEVIN_REQUIRE_GPU=1
+copy=target/mutants/source
+mkdir -p "$copy"
+cp -R Cargo.toml Cargo.lock src shaders tests benches examples "$copy"
+cd "$copy"
+
+# FILE, the cases that must notice, the text, and what it becomes.
+mutate() {
+    local original report
+    original=$(< "$1")
+    [[ $original == *"$3"* ]] || { echo "$1 no longer holds: $3"; exit 1; }
+    echo "${original/"$3"/"$4"}" > "$1"
+    report=$(cargo test --test backends -- "$2::known::" 2>&1 || true)
+    echo "$original" > "$1"
+    grep -q '^test result: FAILED' <<< "$report" || { echo "$report"; echo "survived in $1: $4"; exit 1; }
+    echo "caught in $1: $4"
+}
+
+mutate src/kernel/kinetic.rs cpu_f32 'rise - kinetic_gain' 'rise + kinetic_gain'
+mutate src/kernel/kinetic.rs cpu_f32 'log_uniform.simd_lt(log_ratio)' 'log_uniform.simd_le(zero)'
+mutate shaders/kernel/kinetic.wgsl gpu_thread 'rise - kinetic_gain' 'rise + kinetic_gain'
+mutate shaders/kernel/kinetic.wgsl gpu_thread 'log_uniform < log_ratio' 'log_uniform <= 0.0'
