@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
-use langevin::{BackendChoice, Chains, Data, Hardware, Metric, Model, Precision, Processor};
+use langevin::{
+    BackendChoice, Chains, Data, Hardware, Metric, Model, Precision, Processor, Trajectory,
+};
 
 /// Each model with a step size at which unpreconditioned MALA moves.
 const MODELS: [(&str, f64); 5] =
@@ -42,7 +44,7 @@ fn steps(criterion: &mut Criterion) {
         for (place, processor) in &processors {
             let mut chains = at_origin(&model, processor);
             group.bench_function(place, |timer| {
-                timer.iter(|| chains.advance(STEPS, step_size).expect("steps"))
+                timer.iter(|| chains.advance(STEPS, &Trajectory::mala(step_size)).expect("steps"))
             });
         }
     }
@@ -51,8 +53,11 @@ fn steps(criterion: &mut Criterion) {
 fn first_step(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("text to first step");
     for (name, step_size) in MODELS {
-        let start =
-            || at_origin(&load(name), &cpu(Precision::F32)).advance(1, step_size).expect("a step");
+        let start = || {
+            at_origin(&load(name), &cpu(Precision::F32))
+                .advance(1, &Trajectory::mala(step_size))
+                .expect("a step")
+        };
         group
             .sample_size(10)
             .bench_function(BenchmarkId::from_parameter(name), |timer| timer.iter(start));

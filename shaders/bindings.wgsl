@@ -7,22 +7,30 @@ struct Params {
     // The number of the bank's first chain, and the chains that its buffers have room for.
     first_chain: u32,
     capacity: u32,
-    // The number of the stretch's first step, its steps before this dispatch, and this dispatch's.
+    // The number of the stretch's first step; its steps before this dispatch; the leaps of the
+    // present step before this dispatch; and this dispatch's leaps.
     first_step: u32,
     done: u32,
-    steps: u32,
+    leap: u32,
+    leaps: u32,
     thin: u32,
     draws: u32,
     step_size: f32,
+    least_leaps: u32,
+    most_leaps: u32,
+    // The weights of the old momentum and of fresh noise, between leaps.
+    memory: f32,
+    noise: f32,
     is_dense: u32,
+    rank: u32,
     phase: u32,
     // Always 0, which the compiler cannot know.
     zero: u32,
 }
 
 struct Status {
-    // Steps finished, summed over chains. A watchdog that kills a dispatch leaves it short.
-    steps: atomic<u32>,
+    // Leaps finished, summed over chains. A watchdog that kills a dispatch leaves it short.
+    leaps: atomic<u32>,
     loops_were_cut: atomic<u32>,
 }
 
@@ -30,7 +38,7 @@ struct Status {
 // The model's constants, and its lists of slots.
 @group(0) @binding(1) var<storage, read> reals: array<f32>;
 @group(0) @binding(2) var<storage, read> indices: array<u32>;
-// The diagonal of A; or A and then its transpose.
+// As `Factors` in `src/adapt/metric.rs`.
 @group(0) @binding(3) var<storage, read> metric: array<f32>;
 // Each scalar of every chain, then the chains' positions and gradients.
 @group(0) @binding(4) var<storage, read_write> state: array<f32>;

@@ -1,4 +1,4 @@
-// A chain's place in memory, and the two halves of a step. The twin is `src/cpu/driver.rs`.
+// A chain's place in memory, and the two halves of a leap. The twin is `src/cpu/driver.rs`.
 //
 // The entry points in `entry/` put the gradient between the halves.
 
@@ -6,6 +6,10 @@
 var<private> chain: u32;
 var<private> lane: u32;
 var<private> scalars: array<f32, SCALARS>;
+// The steps of the stretch so far; and the leaps of the present step, with their gain in energy.
+var<private> done: u32;
+var<private> leap: u32;
+var<private> gain: f32;
 
 // Where item `index` of the chain's `count` lies, so that neighbouring threads are neighbours.
 fn cell(index: u32, count: u32) -> u32 {
@@ -16,39 +20,60 @@ fn vector_cell(index: u32) -> u32 {
     return SCALARS * params.capacity + cell(index, VECTORS);
 }
 
+// A dispatch may begin and end within a step.
 fn open_chain() {
+    done = params.done;
+    leap = params.leap;
     for (var i = 0u; i < SCALARS; i++) {
-        let starts_again = params.done == 0u && i >= FIRST_COUNTER;
+        let starts_again = done == 0u && i >= FIRST_COUNTER;
         scalars[i] = select(state[i * params.capacity + chain], 0.0, starts_again);
     }
-    open_vectors();
+    open_memory();
+    gain = select(load(GAIN), 0.0, leap == 0u);
     chain_sync();
 }
 
-fn close_chain(steps: u32) {
-    close_vectors();
+fn close_chain(leaps: u32) {
     if lane == 0u {
+        store(GAIN, gain);
         for (var i = 0u; i < SCALARS; i++) {
             state[i * params.capacity + chain] = scalars[i];
         }
-        atomicAdd(&status.steps, steps);
+        atomicAdd(&status.leaps, leaps);
     }
+    close_memory();
 }
 
-// The random numbers of the step that follows `done` steps of the stretch.
-fn stream_after(done: u32) -> Stream {
+fn present_stream() -> Stream {
     let key = vec4(params.seed_low, params.seed_high, 0u, 0u);
     return Stream(key, params.first_chain + chain, params.first_step + done);
 }
 
-fn first_half(done: u32) {
-    let stream = stream_after(done);
-    before_gradient(stream, begin(stream));
+fn leaps_at(step: u32) -> u32 {
+    let range = params.most_leaps - params.least_leaps + 1u;
+    return params.least_leaps + ((((step * GOLDEN) >> 16u) * range) >> 16u);
 }
 
-fn second_half(done: u32) {
-    let stream = stream_after(done);
-    finish(stream, after_gradient(begin(stream)));
+fn first_half() {
+    let stream = present_stream();
+    before_gradient(stream, leap, begin(stream));
+}
+
+fn second_half() {
+    let stream = present_stream();
+    gain += after_gradient(leap, begin(stream));
+    leap++;
+    if leap == leaps_at(stream.step) {
+        finish(stream, gain);
+        keep_draw();
+        done++;
+        leap = 0u;
+        gain = 0.0;
+    }
+    chain_sync();
+}
+
+fn keep_draw() {
     if params.thin != 0u && (done + 1u) % params.thin == 0u {
         let draw = chain / TILE * params.draws + done / params.thin;
         for (var i = lane; i < DIM; i += LANES) {

@@ -2,7 +2,7 @@
 
 use crate::adapt::Metric;
 use crate::error::Result;
-use crate::kernel::{Mode, Tally};
+use crate::kernel::{Mode, Tally, Trajectory};
 use crate::math::row::{Row, TILE};
 
 /// The most steps in one plan: the chains count in their own precision.
@@ -27,16 +27,26 @@ pub struct Plan {
     /// The step's number picks its random numbers.
     pub first_step: u32,
     pub steps: u32,
-    /// Shared by all chains, in `Mode::Sample`.
-    pub step_size: f64,
+    /// Its step size is shared by all chains, but for `Mode::Search`.
+    pub trajectory: Trajectory,
     /// Keeps the position after every so many steps; 0 keeps none.
     pub thin: u32,
 }
 
 impl Plan {
     /// The one step that ends `Backend::place`.
-    pub const SETTLE: Self =
-        Self { mode: Mode::Settle, first_step: 0, steps: 1, step_size: 0.0, thin: 0 };
+    pub const SETTLE: Self = Self {
+        mode: Mode::Settle,
+        first_step: 0,
+        steps: 1,
+        trajectory: Trajectory::mala(0.0),
+        thin: 0,
+    };
+
+    /// The leaps of all its steps.
+    pub fn leaps(&self) -> usize {
+        (0..self.steps).map(|done| self.trajectory.leaps_at(self.first_step + done) as usize).sum()
+    }
 
     pub fn draws(&self) -> usize {
         self.steps.checked_div(self.thin).unwrap_or(0) as usize
@@ -89,6 +99,13 @@ impl Ensemble {
 
     pub fn step_sizes(&self) -> Vec<f64> {
         self.tallies.iter().map(|tally| tally.step_size).collect()
+    }
+
+    /// The chains, in falling order of log density.
+    pub fn best_first(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.chains()).collect();
+        order.sort_by(|&a, &b| self.tallies[b].log_density.total_cmp(&self.tallies[a].log_density));
+        order
     }
 
     /// The ensemble of copies of `chains`.

@@ -38,11 +38,12 @@ mod stan;
 mod targets;
 mod wgsl;
 
-pub use adapt::Metric;
+pub use adapt::{Metric, MetricForm};
 pub use data::Data;
 pub use error::{Error, InputError, Result};
 pub use gpu::{Adapter, adapters};
 pub use ir::Real;
+pub use kernel::Trajectory;
 pub use model::{Builder, Model};
 pub use sampler::*;
 pub use wgsl::Layout;

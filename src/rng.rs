@@ -99,32 +99,29 @@ fn to_normals<S: Simd>(radial: u32x16<S>, angular: u32x16<S>) -> [f32x16<S>; 2] 
 
 impl Stream {
     #[inline(always)]
-    fn words<S: Simd>(self, simd: S, part: usize, purpose: Purpose, index: u32) -> [u32x16<S>; 4] {
+    fn words<S: Simd>(self, simd: S, part: usize, purpose: u32, index: u32) -> [u32x16<S>; 4] {
         let lanes =
             u32x16::from_slice(simd, &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
         let chains = lanes + (self.first_chain + 16 * part as u32);
         let step = u32x16::splat(simd, self.step);
-        threefry(
-            [chains, step, u32x16::splat(simd, purpose as u32), u32x16::splat(simd, index)],
-            self.key,
-        )
+        threefry([chains, step, u32x16::splat(simd, purpose), u32x16::splat(simd, index)], self.key)
     }
 
     #[inline(always)]
     pub fn uniform<S: Simd, T: Float>(self, simd: S, purpose: Purpose) -> Row<T> {
         let mut row = Row::<f32>::default();
         for part in f32::PARTS {
-            row.set(part, to_uniform(self.words(simd, part, purpose, 0)[0]));
+            row.set(part, to_uniform(self.words(simd, part, purpose as u32, 0)[0]));
         }
         row.cast()
     }
 
-    /// The standard normals of coordinates `4 × block` to `4 × block + 3`.
+    /// The standard normals of coordinates `4 × block` to `4 × block + 3`, for one leap.
     #[inline(always)]
-    pub fn normals<S: Simd>(self, simd: S, block: usize) -> [Row<f32>; 4] {
+    pub fn normals<S: Simd>(self, simd: S, leap: u32, block: usize) -> [Row<f32>; 4] {
         let mut rows = [Row::default(); 4];
         for part in f32::PARTS {
-            let words = self.words(simd, part, Purpose::Noise, block as u32);
+            let words = self.words(simd, part, Purpose::Noise as u32 | leap << 8, block as u32);
             for pair in [0, 2] {
                 let [first, second] = to_normals(words[pair], words[pair + 1]);
                 rows[pair].set(part, first);
@@ -179,7 +176,7 @@ mod tests {
         let mut draws: Vec<[f64; 4]> = Vec::new();
         for step in 0..20_000 {
             let stream = Stream { key: key(7), first_chain: 64, step };
-            let rows = dispatch!(Level::new(), simd => stream.normals(simd, 3));
+            let rows = dispatch!(Level::new(), simd => stream.normals(simd, 0, 3));
             draws.extend((0..32).map(|lane| rows.map(|row| f64::from(row.0[lane]))));
         }
         let n = draws.len() as f64;

@@ -1,10 +1,10 @@
-// One step as `propose`, a dispatch of `evaluate` for each phase of the gradient, and `decide`.
+// One leap as `propose`, a dispatch of `evaluate` for each phase of the gradient, and `decide`.
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn propose(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     enter(group.x, thread);
     open_chain();
-    first_half(params.done);
+    first_half();
     canary();
 }
 
@@ -20,7 +20,7 @@ fn evaluate(@builtin(global_invocation_id) id: vec3<u32>) {
 fn decide(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     enter(group.x, thread);
     open_chain();
-    second_half(params.done);
+    second_half();
     close_chain(1u);
     canary();
 }

@@ -50,8 +50,8 @@ fn draw_uniform(stream: Stream, purpose: u32) -> f32 {
     return to_uniform(words(stream, purpose, 0u).x);
 }
 
-// The standard normals of coordinates 4 × block to 4 × block + 3.
-fn draw_normals(stream: Stream, block: u32) -> vec4<f32> {
-    let bits = words(stream, PURPOSE_NOISE, block);
+// The standard normals of coordinates 4 × block to 4 × block + 3, for one leap.
+fn draw_normals(stream: Stream, leap: u32, block: u32) -> vec4<f32> {
+    let bits = words(stream, PURPOSE_NOISE | (leap << 8u), block);
     return vec4(to_normals(bits.x, bits.y), to_normals(bits.z, bits.w));
 }

@@ -1,4 +1,4 @@
-// Sums and products over a chain's slots, for the model's code and the kernels.
+// Sums and products over a chain's slots, for the model's code.
 
 fn add(slot: u32, value: f32) {
     store(slot, load(slot) + value);
@@ -36,18 +36,4 @@ fn reduce(directory: u32, entries: u32, tile: u32, tiles: u32) {
         }
         add(indices[at], total);
     }
-}
-
-// Coordinate `i` of A, or of its transpose, times the slots from `first` on.
-fn precondition(transposed: bool, first: u32, i: u32) -> f32 {
-    if params.is_dense == 0u {
-        return metric[i] * load(first + i);
-    }
-    // A column of the other matrix, so that neighbouring lanes read neighbouring numbers.
-    let column = select(DENSE_SIZE, 0u, transposed) + i;
-    var sum = 0.0;
-    for (var k = 0u; k < DIM; k++) {
-        sum += metric[column + k * DIM] * load(first + k);
-    }
-    return sum;
 }

@@ -19,14 +19,20 @@ fn retain(index: u32, value: f32) {
     vectors[index] = value;
 }
 
-fn open_vectors() {
+fn open_memory() {
     for (var i = 0u; i < VECTORS; i++) {
         vectors[i] = state[vector_cell(i)];
     }
+    for (var slot = 0u; leap != 0u && slot < SLOTS; slot++) {
+        slots[slot] = work[cell(slot, SLOTS)];
+    }
 }
 
-fn close_vectors() {
+fn close_memory() {
     for (var i = 0u; i < VECTORS; i++) {
         state[vector_cell(i)] = vectors[i];
+    }
+    for (var slot = 0u; leap != 0u && slot < SLOTS; slot++) {
+        work[cell(slot, SLOTS)] = slots[slot];
     }
 }

@@ -16,6 +16,6 @@ fn retain(index: u32, value: f32) {
     state[vector_cell(index)] = value;
 }
 
-fn open_vectors() {}
+fn open_memory() {}
 
-fn close_vectors() {}
+fn close_memory() {}

@@ -1,22 +1,28 @@
-//! The metric that makes a cloud of positions and gradients look most like a standard normal.
+//! The metric that makes a sample of positions and gradients look most like a standard normal.
 //!
 //! It minimises the Fisher divergence: Σ is the geometric mean of the positions' covariance and the
 //! inverse of the gradients'. For a Gaussian that is exact from any spread of points, so the chains
 //! need not have converged.
 
-use faer::{Mat, MatRef, Side};
+use faer::{Mat, MatRef};
 
-use super::median;
-use super::metric::{Factor, Metric, columns};
-
-/// Points farther than this many median distances from the centre lose weight.
-const OUTLIER_DISTANCE: f64 = 3.0;
+use super::cloud::{weighted, weights};
+use super::metric::{Factor, MAX_RANK, Metric, MetricForm, Stretch, scaled};
+use super::spectrum::{Spectrum, halves, norms, widest};
+use super::{median, quantile};
 
 /// No update stretches a direction by more than this, or shrinks it by more.
 const GREATEST_STRETCH: f64 = 1e4;
 
-/// Whitened positions and gradients, one point a column, centred on their medians.
-pub struct Cloud {
+/// A low-rank metric leaves out directions that it would stretch by less than this.
+const LEAST_STRETCH: f64 = 1.5;
+
+/// A fit in some directions needs this many points for each. Snapshots repeat points, so two is few.
+pub const POINTS_A_DIRECTION: usize = 3;
+
+/// Positions and gradients, whitened by `metric`, centred and weighted.
+pub struct Sample<'a> {
+    metric: &'a Metric,
     positions: Mat<f64>,
     gradients: Mat<f64>,
 }
@@ -26,81 +32,55 @@ pub struct Update {
     pub metric: Metric,
     /// What step sizes must be multiplied by to suit it.
     pub step_factor: f64,
-    /// The greatest factor by which any direction grew or shrank.
+    /// The greatest factor by which directions grew or shrank, but for one in a hundred.
     pub change: f64,
 }
 
-impl Cloud {
+impl<'a> Sample<'a> {
     /// `gradients` are already whitened by `metric`; `positions` are not.
-    pub fn new(metric: &Metric, positions: &[f64], gradients: &[f64]) -> Self {
-        let centred = |mut points: Mat<f64>| {
-            for row in points.row_iter_mut() {
-                let centre = median(row.as_ref().iter().copied());
-                row.iter_mut().for_each(|x| *x -= centre);
-            }
-            points
-        };
-        let gradients = columns(gradients, metric.dim()).to_owned();
-        Self { positions: centred(metric.whiten(positions)), gradients: centred(gradients) }
+    pub fn new(metric: &'a Metric, positions: &[f64], gradients: &[f64]) -> Self {
+        let both = [metric.whiten(metric.columns(positions)), metric.columns(gradients)];
+        let [first, second] = both.each_ref().map(weights);
+        let least: Vec<f64> = first.iter().zip(second).map(|(a, b)| a.min(b)).collect();
+        let [positions, gradients] = both.map(|points| weighted(&points, &least));
+        Self { metric, positions, gradients }
     }
 
-    /// Each point's whitened distance from the centre.
-    pub fn distances(&self) -> Vec<f64> {
-        norms(self.positions.as_ref())
-    }
-
-    /// The fit that follows `metric`, which the cloud was whitened by. A dense fit needs at least two
-    /// points a dimension. `None` if the points are degenerate.
-    pub fn fit(&self, metric: &Metric, dense: bool) -> Option<Update> {
-        let weights = self.weights();
-        let [positions, gradients] =
-            [&self.positions, &self.gradients].map(|x| weighted(x, &weights));
-        let (stretch, sizes) = if dense {
-            dense_stretch(&positions, &gradients)?
-        } else {
-            let scales = diagonal_stretch(&positions, &gradients);
-            (Factor::Diagonal(scales.clone()), scales)
-        };
-        let stretched = match &stretch {
-            Factor::Diagonal(scales) => {
-                faer::ColRef::from_slice(scales).as_diagonal() * &self.gradients
+    /// The next metric, of this form or, if the last was dense, of that. `None` if the points are
+    /// degenerate.
+    pub fn fit(&self, form: MetricForm) -> Option<Update> {
+        let Self { metric: old, positions, gradients } = self;
+        let (metric, sizes) = match (form, &old.0) {
+            (MetricForm::Dense, _) => {
+                let stretch = dense_stretch(positions.as_ref(), gradients.as_ref())?;
+                (old.times(stretch.map(|size| size)), stretch.values)
             }
-            Factor::Dense(matrix) => matrix.transpose() * &self.gradients,
+            (_, Factor::Dense(_)) => {
+                let sizes = diagonal_stretch(positions, gradients);
+                (old.times(scaled(&sizes, 1, Mat::identity(old.dim(), old.dim()))), sizes)
+            }
+            (_, Factor::Scaled(scales, stretch)) => {
+                // Stretches do not compose, so the old one is undone and fitted anew.
+                let positions = stretch.power(1, positions.clone());
+                let gradients = stretch.power(-1, gradients.clone());
+                let sizes = diagonal_stretch(&positions, &gradients);
+                let stretch = (form == MetricForm::LowRank).then(|| {
+                    low_rank(&scaled(&sizes, -1, positions), &scaled(&sizes, 1, gradients))
+                });
+                let scales = scales.iter().zip(&sizes).map(|(scale, size)| scale * size).collect();
+                let stretch = stretch.flatten().unwrap_or_else(|| Stretch::none(old.dim()));
+                (Metric(Factor::Scaled(scales, stretch)), sizes)
+            }
         };
-        let step_factor =
-            median(norms(self.gradients.as_ref())) / median(norms(stretched.as_ref()));
-        let change = sizes.iter().map(|size| size.max(size.recip())).fold(1.0, f64::max);
-        (step_factor.is_finite() && step_factor > 0.0).then(|| Update {
-            metric: Metric(compose(&metric.0, stretch)),
+        let whitened = metric.whiten_gradients(old.raw_gradients(gradients.clone()));
+        let step_factor = median(norms(gradients.as_ref())) / median(norms(whitened.as_ref()));
+        let change = quantile(sizes.iter().map(|size| size.max(size.recip())), 0.99);
+        (step_factor.is_finite() && step_factor > 0.0).then_some(Update {
+            metric,
             step_factor,
             change,
         })
     }
-
-    fn weights(&self) -> Vec<f64> {
-        let excess = |points: &Mat<f64>| {
-            let distances = norms(points.as_ref());
-            let limit = OUTLIER_DISTANCE * median(distances.iter().copied());
-            distances
-                .into_iter()
-                .map(move |distance| if limit > 0.0 { distance / limit } else { 1.0 })
-        };
-        excess(&self.positions)
-            .zip(excess(&self.gradients))
-            .map(|(a, b)| a.max(b).max(1.0).recip())
-            .collect()
-    }
-}
-
-fn norms(points: MatRef<f64>) -> Vec<f64> {
-    points.col_iter().map(|point| point.iter().map(|x| x * x).sum::<f64>().sqrt()).collect()
-}
-
-/// The points less their weighted mean, times their weights: its Gram matrix is a covariance.
-fn weighted(points: &Mat<f64>, weights: &[f64]) -> Mat<f64> {
-    let total: f64 = weights.iter().map(|w| w * w).sum();
-    let mean = points * faer::Col::from_fn(weights.len(), |j| weights[j] * weights[j] / total);
-    Mat::from_fn(points.nrows(), points.ncols(), |i, j| (points[(i, j)] - mean[i]) * weights[j])
 }
 
 fn limited(stretch: f64) -> f64 {
@@ -108,17 +88,15 @@ fn limited(stretch: f64) -> f64 {
 }
 
 fn diagonal_stretch(positions: &Mat<f64>, gradients: &Mat<f64>) -> Vec<f64> {
-    let points = positions.ncols() as f64;
     let spreads = norms(positions.transpose()).into_iter().zip(norms(gradients.transpose()));
     // Where the gradient hardly varies, as on an exponential slope, the ratio says nothing, and the
     // positions' own spread is the guide.
-    let stretch = |(x, g): (f64, f64)| (x / g).sqrt().min(10.0 * (x / points.sqrt()).max(1.0));
+    let stretch = |(x, g): (f64, f64)| (x / g).sqrt().min(10.0 * x.max(1.0));
     spreads.map(|spread| if spread.0 > 0.0 { limited(stretch(spread)) } else { 1.0 }).collect()
 }
 
-/// The square root of M = C⁻½ (C½ P C½)½ C⁻½, for covariances P of positions and C of gradients, and
-/// its eigenvalues.
-fn dense_stretch(positions: &Mat<f64>, gradients: &Mat<f64>) -> Option<(Factor, Vec<f64>)> {
+/// The square root of C⁻½ (C½ P C½)½ C⁻½, for covariances P of positions and C of gradients.
+fn dense_stretch(positions: MatRef<f64>, gradients: MatRef<f64>) -> Option<Spectrum> {
     let [spread, slopes] = [positions, gradients].map(|points| {
         let mut gram = points * points.transpose();
         let dim = gram.nrows();
@@ -129,45 +107,27 @@ fn dense_stretch(positions: &Mat<f64>, gradients: &Mat<f64>) -> Option<(Factor, 
     let slopes = Spectrum::of(&slopes)?;
     let (root, inverse_root) = (slopes.map(f64::sqrt), slopes.map(|value| value.sqrt().recip()));
     let middle = Spectrum::of(&(&root * spread * &root))?.map(f64::sqrt);
-    let mean = Spectrum::of(&(&inverse_root * middle * &inverse_root))?;
-    let size = |value: f64| limited(value.sqrt());
-    Some((Factor::Dense(mean.map(size)), mean.values.iter().copied().map(size).collect()))
+    let mut mean = Spectrum::of(&(&inverse_root * middle * &inverse_root))?;
+    mean.values.iter_mut().for_each(|value| *value = limited(value.sqrt()));
+    Some(mean)
 }
 
-fn compose(old: &Factor, stretch: Factor) -> Factor {
-    let diagonal = |scales| faer::ColRef::from_slice(scales).as_diagonal();
-    match (old, &stretch) {
-        (Factor::Diagonal(a), Factor::Diagonal(b)) => {
-            Factor::Diagonal(a.iter().zip(b).map(|(a, b)| a * b).collect())
-        }
-        (Factor::Diagonal(a), Factor::Dense(b)) => Factor::Dense(diagonal(a) * b),
-        (Factor::Dense(a), Factor::Diagonal(b)) => Factor::Dense(a * diagonal(b)),
-        (Factor::Dense(a), Factor::Dense(b)) => Factor::Dense(a * b),
-    }
-}
-
-/// The eigendecomposition of a positive definite matrix.
-struct Spectrum {
-    vectors: Mat<f64>,
-    values: Vec<f64>,
-}
-
-impl Spectrum {
-    fn of(matrix: &Mat<f64>) -> Option<Self> {
-        let eigen =
-            matrix.is_all_finite().then(|| matrix.self_adjoint_eigen(Side::Lower).ok())??;
-        let values: Vec<f64> = eigen.S().column_vector().iter().copied().collect();
-        // Rounding can leave the least values at or below zero.
-        let least = f64::EPSILON * values.last()?;
-        let values = values.iter().map(|value| value.max(least)).collect();
-        (least > 0.0).then(|| Self { vectors: eigen.U().to_owned(), values })
-    }
-
-    /// The matrix with `function` applied to each eigenvalue.
-    fn map(&self, function: impl Fn(f64) -> f64) -> Mat<f64> {
-        let values = faer::Col::from_fn(self.values.len(), |i| function(self.values[i]));
-        &self.vectors * values.as_diagonal() * self.vectors.transpose()
-    }
+/// The dense fit within the directions where positions spread most, which are too wide, and those
+/// where gradients do, which are too narrow.
+fn low_rank(positions: &Mat<f64>, gradients: &Mat<f64>) -> Option<Stretch> {
+    let ([chosen_x, x], [chosen_g, g]) = (halves(positions), halves(gradients));
+    let count = MAX_RANK.min(x.ncols() / POINTS_A_DIRECTION) / 2;
+    let [wide, narrow] =
+        (count > 0).then(|| [chosen_x, chosen_g].map(|half| widest(half.as_ref(), count)))?;
+    let basis = faer::concat![[wide, narrow]].qr().compute_thin_Q();
+    let fit = dense_stretch((basis.transpose() * x).as_ref(), (basis.transpose() * g).as_ref())?;
+    let is_kept = |&k: &usize| fit.values[k].max(fit.values[k].recip()) > LEAST_STRETCH;
+    let kept: Vec<usize> = (0..fit.values.len()).filter(is_kept).collect();
+    let vectors = Mat::from_fn(basis.ncols(), kept.len(), |i, k| fit.vectors[(i, kept[k])]);
+    Some(Stretch {
+        directions: basis * vectors,
+        sizes: kept.iter().map(|&k| fit.values[k]).collect(),
+    })
 }
 
 #[cfg(test)]
@@ -177,23 +137,45 @@ mod tests {
 
     use super::*;
 
+    /// The fit to a centred Gaussian, and its covariance whitened by that fit.
+    fn fit(covariance: &Mat<f64>, points: &Mat<f64>, form: MetricForm) -> (Metric, Spectrum) {
+        let gradients = -(covariance.partial_piv_lu().inverse() * points);
+        let flat = |m: &Mat<f64>| m.col_iter().flat_map(|c| c.iter().copied()).collect::<Vec<_>>();
+        let unit = Metric::unit(points.nrows());
+        let metric = Sample::new(&unit, &flat(points), &flat(&gradients)).fit(form).unwrap().metric;
+        let whitened = metric.whiten(metric.whiten(covariance.clone()).transpose().to_owned());
+        (metric, Spectrum::of(&whitened).unwrap())
+    }
+
     #[test]
     fn a_gaussian_is_fitted_exactly_from_any_spread_of_points() {
         for seed in 0..20 {
             let mut rng = StdRng::seed_from_u64(seed);
             let root =
                 Mat::from_fn(5, 5, |i, j| rng.random::<f64>() + if i == j { 1.0 } else { -0.5 });
-            let covariance = &root * root.transpose();
             let points = Mat::from_fn(5, 40, |i, _| 7.0 + (i + 1) as f64 * rng.random::<f64>());
-            let gradients = -(covariance.partial_piv_lu().inverse() * &points);
-            let flat =
-                |m: &Mat<f64>| m.col_iter().flat_map(|c| c.iter().copied()).collect::<Vec<_>>();
-            let unit = Metric::unit(5);
-            let update =
-                Cloud::new(&unit, &flat(&points), &flat(&gradients)).fit(&unit, true).unwrap();
-            let Factor::Dense(factor) = update.metric.0 else { panic!("the fit is dense") };
-            let error = (&factor * factor.transpose() - &covariance).norm_max();
-            assert!(error < 1e-4, "seed {seed}: {error}");
+            let (_, left) = fit(&(&root * root.transpose()), &points, MetricForm::Dense);
+            assert!(
+                left.values.iter().all(|value| (value - 1.0).abs() < 1e-4),
+                "{:?}",
+                left.values
+            );
+        }
+    }
+
+    #[test]
+    fn a_low_rank_fit_finds_a_wide_and_a_narrow_direction_among_many() {
+        let dim = 400;
+        let sign = |i: usize, k: usize| if k == 1 && i % 2 == 1 { -0.05 } else { 0.05 };
+        let truth = Stretch { directions: Mat::from_fn(dim, 2, sign), sizes: vec![10.0, 0.1] };
+        for seed in 0..5 {
+            let mut rng = StdRng::seed_from_u64(seed);
+            let noise = Mat::from_fn(dim, 512, |_, _| rng.sample(rand_distr::StandardNormal));
+            let covariance = truth.power(2, Mat::identity(dim, dim));
+            let (metric, left) = fit(&covariance, &truth.power(1, noise), MetricForm::LowRank);
+            assert!(metric.factors().rank <= 4);
+            let condition = left.values[dim - 1] / left.values[0];
+            assert!(condition < 20.0, "seed {seed}: from 10,000 to {condition}");
         }
     }
 }

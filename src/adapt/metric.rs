@@ -1,33 +1,84 @@
 //! The preconditioner Σ = AAᵀ. The sampler works in whitened coordinates z = A⁻¹x.
 
 use faer::linalg::solvers::Solve;
-use faer::{Col, ColRef, Mat, MatRef, Side};
+use faer::{ColRef, Mat, MatRef, Side};
+use serde::Serialize;
 
 use crate::error::{Error, Result};
 
 /// The greatest dimension of a dense metric: each step costs its square, each update its cube.
 pub const MAX_DENSE_DIM: usize = 1024;
 
+/// The most directions that a low-rank metric stretches.
+pub const MAX_RANK: usize = 32;
+
 /// A preconditioner: the covariance of the proposal's noise at step size 1.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Metric(pub(super) Factor);
 
+/// How much of the covariance a metric holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum MetricForm {
+    /// A scale for each coordinate.
+    #[serde(rename = "diag")]
+    Diagonal,
+    /// Those scales, and a stretch along each of a few directions.
+    #[serde(rename = "low-rank")]
+    LowRank,
+    /// All of it.
+    #[serde(rename = "dense")]
+    Dense,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Factor {
-    Diagonal(Vec<f64>),
+    /// A = diag(scales) S.
+    Scaled(Vec<f64>, Stretch),
     Dense(Mat<f64>),
+}
+
+/// The symmetric matrix S that multiplies orthonormal `directions` by `sizes`, and the rest by 1.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Stretch {
+    pub directions: Mat<f64>,
+    pub sizes: Vec<f64>,
+}
+
+/// A metric as kernels take it.
+pub struct Factors {
+    pub form: MetricForm,
+    pub rank: usize,
+    /// Dense: A and then Aᵀ. Otherwise A = D + LᵀR: the diagonal of D, then L and R, which have
+    /// `rank` rows. All are row-major.
+    pub values: Vec<f64>,
+}
+
+impl Stretch {
+    pub fn none(dim: usize) -> Self {
+        Self { directions: Mat::zeros(dim, 0), sizes: Vec::new() }
+    }
+
+    /// S to this power, times each column.
+    pub fn power(&self, exponent: i32, mut points: Mat<f64>) -> Mat<f64> {
+        if !self.sizes.is_empty() {
+            let gains: Vec<f64> = self.sizes.iter().map(|size| size.powi(exponent) - 1.0).collect();
+            points += &self.directions * scaled(&gains, 1, self.directions.transpose() * &points);
+        }
+        points
+    }
 }
 
 impl Metric {
     /// The identity.
     pub fn unit(dim: usize) -> Self {
-        Self(Factor::Diagonal(vec![1.0; dim]))
+        Self(Factor::Scaled(vec![1.0; dim], Stretch::none(dim)))
     }
 
     /// A diagonal metric with these variances.
     pub fn diagonal(variances: &[f64]) -> Result<Self> {
+        let scales = variances.iter().map(|variance| variance.sqrt()).collect();
         match variances.iter().position(|v| !(v.is_finite() && *v > 0.0)) {
-            None => Ok(Self(Factor::Diagonal(variances.iter().map(|v| v.sqrt()).collect()))),
+            None => Ok(Self(Factor::Scaled(scales, Stretch::none(variances.len())))),
             Some(i) => Err(Error::input(
                 format!("variance {} of the metric is {}", i + 1, variances[i]),
                 "give a positive, finite variance for each unconstrained coordinate",
@@ -63,60 +114,91 @@ impl Metric {
     /// The number of coordinates.
     pub fn dim(&self) -> usize {
         match &self.0 {
-            Factor::Diagonal(scales) => scales.len(),
+            Factor::Scaled(scales, _) => scales.len(),
             Factor::Dense(factor) => factor.nrows(),
         }
     }
 
-    /// Whether it has correlations.
-    pub fn is_dense(&self) -> bool {
-        matches!(self.0, Factor::Dense(_))
-    }
-
-    /// The diagonal of A; or A and Aᵀ, both row-major.
-    pub(crate) fn factors(&self) -> (Vec<f64>, Option<Vec<f64>>) {
-        let by_row =
-            |matrix: MatRef<f64>| matrix.row_iter().flat_map(|row| row.iter().copied()).collect();
+    /// How much of the covariance it holds.
+    pub fn form(&self) -> MetricForm {
         match &self.0 {
-            Factor::Diagonal(scales) => (scales.clone(), None),
-            Factor::Dense(factor) => (by_row(factor.as_ref()), Some(by_row(factor.transpose()))),
+            Factor::Scaled(_, stretch) if stretch.sizes.is_empty() => MetricForm::Diagonal,
+            Factor::Scaled(..) => MetricForm::LowRank,
+            Factor::Dense(_) => MetricForm::Dense,
         }
     }
 
-    /// A⁻¹x for each of the `positions`, one a column.
-    pub(crate) fn whiten(&self, positions: &[f64]) -> Mat<f64> {
-        let points = columns(positions, self.dim());
+    /// The multiplications in one product with A.
+    pub(crate) fn work(&self) -> usize {
         match &self.0 {
-            Factor::Diagonal(scales) => {
-                Mat::from_fn(points.nrows(), points.ncols(), |i, j| points[(i, j)] / scales[i])
+            Factor::Scaled(scales, stretch) => scales.len() * (1 + 2 * stretch.sizes.len()),
+            Factor::Dense(factor) => factor.nrows().pow(2),
+        }
+    }
+
+    pub(crate) fn factors(&self) -> Factors {
+        let by_column = |matrix: MatRef<f64>| -> Vec<f64> {
+            matrix.col_iter().flat_map(|column| column.iter().copied()).collect()
+        };
+        let (rank, parts) = match &self.0 {
+            Factor::Scaled(scales, Stretch { directions, sizes }) => {
+                let entry = |i: usize, k: usize| scales[i] * directions[(i, k)] * (sizes[k] - 1.0);
+                let left = Mat::from_fn(scales.len(), sizes.len(), entry);
+                (
+                    sizes.len(),
+                    vec![scales.clone(), by_column(left.as_ref()), by_column(directions.as_ref())],
+                )
             }
-            Factor::Dense(factor) => factor.partial_piv_lu().solve(points),
-        }
-    }
-
-    /// Aᵀg.
-    pub(crate) fn whitened_gradient(&self, gradient: &[f64]) -> Col<f64> {
-        let gradient = ColRef::from_slice(gradient);
-        match &self.0 {
-            Factor::Diagonal(scales) => ColRef::from_slice(scales).as_diagonal() * gradient,
-            Factor::Dense(factor) => factor.transpose() * gradient,
-        }
-    }
-
-    /// A⁻ᵀh for each of the whitened `gradients`, one a column.
-    pub(crate) fn raw_gradients(&self, gradients: &[f64]) -> Mat<f64> {
-        match &self.0 {
-            Factor::Diagonal(_) => self.whiten(gradients),
             Factor::Dense(factor) => {
-                factor.partial_piv_lu().solve_transpose(columns(gradients, self.dim()))
+                (0, vec![by_column(factor.transpose()), by_column(factor.as_ref())])
             }
+        };
+        Factors { form: self.form(), rank, values: parts.concat() }
+    }
+
+    /// Vectors that lie one after another, as the columns of a matrix.
+    pub(crate) fn columns(&self, vectors: &[f64]) -> Mat<f64> {
+        MatRef::from_column_major_slice(vectors, self.dim(), vectors.len() / self.dim()).to_owned()
+    }
+
+    /// A⁻¹x for each column.
+    pub(crate) fn whiten(&self, positions: Mat<f64>) -> Mat<f64> {
+        match &self.0 {
+            Factor::Scaled(scales, stretch) => stretch.power(-1, scaled(scales, -1, positions)),
+            Factor::Dense(factor) => factor.partial_piv_lu().solve(positions),
         }
+    }
+
+    /// Aᵀg for each column.
+    pub(crate) fn whiten_gradients(&self, gradients: Mat<f64>) -> Mat<f64> {
+        match &self.0 {
+            Factor::Scaled(scales, stretch) => stretch.power(1, scaled(scales, 1, gradients)),
+            Factor::Dense(factor) => factor.transpose() * gradients,
+        }
+    }
+
+    /// A⁻ᵀh for each column: the inverse of `whiten_gradients`.
+    pub(crate) fn raw_gradients(&self, whitened: Mat<f64>) -> Mat<f64> {
+        match &self.0 {
+            Factor::Scaled(scales, stretch) => scaled(scales, -1, stretch.power(-1, whitened)),
+            Factor::Dense(factor) => factor.partial_piv_lu().solve_transpose(whitened),
+        }
+    }
+
+    /// The metric whose factor is A times `matrix`.
+    pub(super) fn times(&self, matrix: Mat<f64>) -> Self {
+        Self(Factor::Dense(match &self.0 {
+            Factor::Scaled(scales, stretch) => scaled(scales, 1, stretch.power(1, matrix)),
+            Factor::Dense(factor) => factor * matrix,
+        }))
     }
 
     /// log |det A|: the volume of a mode that this metric fits.
     pub(crate) fn log_determinant(&self) -> f64 {
         match &self.0 {
-            Factor::Diagonal(scales) => scales.iter().map(|scale| scale.ln()).sum(),
+            Factor::Scaled(scales, stretch) => {
+                scales.iter().chain(&stretch.sizes).map(|x| x.ln()).sum()
+            }
             Factor::Dense(factor) => {
                 let lu = factor.partial_piv_lu();
                 (0..factor.nrows()).map(|i| lu.U()[(i, i)].abs().ln()).sum()
@@ -125,7 +207,11 @@ impl Metric {
     }
 }
 
-/// Vectors that lie one after another, as the columns of a matrix.
-pub(super) fn columns(vectors: &[f64], dim: usize) -> MatRef<'_, f64> {
-    MatRef::from_column_major_slice(vectors, dim, vectors.len() / dim)
+/// Each row of `points` times its scale to this power.
+pub(super) fn scaled(scales: &[f64], exponent: i32, mut points: Mat<f64>) -> Mat<f64> {
+    let factors: Vec<f64> = scales.iter().map(|scale| scale.powi(exponent)).collect();
+    for column in points.col_iter_mut() {
+        faer::zip!(column, ColRef::from_slice(&factors)).for_each(|faer::unzip!(x, by)| *x *= by);
+    }
+    points
 }

@@ -1,12 +1,12 @@
-//! Learning a preconditioner and a step size from many chains. All of it runs on the host in f64.
+//! Learning a preconditioner from many chains. All of it runs on the host in f64.
 
+pub mod cloud;
 mod fisher;
 mod metric;
-mod step_size;
+mod spectrum;
 
-pub use fisher::{Cloud, Update};
-pub use metric::{MAX_DENSE_DIM, Metric};
-pub use step_size::StepSizeTuner;
+pub use fisher::{POINTS_A_DIRECTION, Sample, Update};
+pub use metric::{Factors, MAX_DENSE_DIM, MAX_RANK, Metric, MetricForm};
 
 /// The value below which `share` of `values` lie, to the nearest rank. NaN counts as greatest.
 pub fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {

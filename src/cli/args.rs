@@ -92,7 +92,7 @@ pub struct SampleArgs {
     /// The method.
     #[arg(long, value_enum, default_value_t)]
     sampler: Sampler,
-    /// [default: 4096 on a hardware GPU, else 64]
+    /// How many chains [default: 64, or up to 4096 on a hardware GPU]
     #[arg(long)]
     chains: Option<usize>,
     /// Warm-up steps a chain [default: until the tuning settles]
@@ -116,13 +116,19 @@ pub struct SampleArgs {
     /// Fix the step as an Euler-Maruyama time h = ε²/2.
     #[arg(long, allow_negative_numbers = true, conflicts_with = "step_size")]
     time_step: Option<f64>,
-    /// auto, unit, diag, dense, or a JSON file whose "inv_metric" holds variances or a covariance.
+    /// Fix the leapfrog steps of hmc or malt.
+    #[arg(long)]
+    leapfrog_steps: Option<u32>,
+    /// Fix the friction γ of malt: a leapfrog step keeps exp(−γε) of the momentum.
+    #[arg(long, allow_negative_numbers = true)]
+    friction: Option<f64>,
+    /// auto, unit, diag, dense, low-rank, or a JSON file whose "inv_metric" holds variances or a covariance.
     #[arg(long, default_value = "auto")]
     metric: String,
     /// A radius around 0 on the unconstrained scale, or a Stan JSON file of constrained values.
     #[arg(long, default_value = "2", allow_negative_numbers = true, value_name = "R|FILE")]
     init: String,
-    /// [default: drawn, and printed]
+    /// Fixes every random number [default: drawn, and printed]
     #[arg(long)]
     seed: Option<u64>,
     /// Mebibytes for the draws behind quantiles, ESS and R-hat [default: 256, or what --min-ess needs]
@@ -173,10 +179,13 @@ impl SampleArgs {
             step_size: self
                 .step_size
                 .or(self.time_step.map(|h| (2.0 * h).abs().sqrt().copysign(h))),
+            leapfrog_steps: self.leapfrog_steps,
+            friction: self.friction,
             metric: match self.metric.as_str() {
                 "auto" => MetricChoice::Auto,
                 "unit" => MetricChoice::Unit,
                 "diag" => MetricChoice::Diagonal,
+                "low-rank" => MetricChoice::LowRank,
                 "dense" => MetricChoice::Dense,
                 path => MetricChoice::Given(files::metric(Path::new(path))?),
             },

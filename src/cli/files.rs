@@ -20,8 +20,7 @@ enum Covariance {
 }
 
 pub fn metric(path: &Path) -> Result<Metric> {
-    let remedy =
-        "give `--metric` auto, unit, diag, dense, or a file such as {\"inv_metric\": [1, 4]}";
+    let remedy = "give `--metric` auto, unit, diag, dense, low-rank, or a file such as {\"inv_metric\": [1, 4]}";
     match read::<MetricFile>(path, remedy)?.inv_metric {
         Covariance::Diagonal(variances) => Metric::diagonal(&variances),
         Covariance::Dense(rows) if rows.iter().all(|row| row.len() == rows.len()) => {

@@ -57,7 +57,10 @@ pub fn devices(json: bool) -> Result<Output> {
             true => "No adapter was found.\n".into(),
             false => table(header, 5, adapters.iter().enumerate().map(row)),
         };
-        format!("{list}\n`--backend auto` takes {}.\n", auto.as_deref().unwrap_or("the CPU"))
+        format!(
+            "{list}\nFor a large job, `--backend auto` takes {}.\n",
+            auto.as_deref().unwrap_or("the CPU")
+        )
     };
     Ok(Output::of(json, &json!({ "adapters": adapters, "auto": auto }), text))
 }

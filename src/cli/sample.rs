@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use langevin::diagnostics::Variable;
-use langevin::{Progress, Result, Run};
+use langevin::{MetricForm, Progress, Result, Run};
 
 use super::Output;
 use super::args::SampleArgs;
@@ -18,18 +18,18 @@ pub fn sample(args: &SampleArgs) -> Result<Output> {
     // It draws only on a terminal.
     let bar = ProgressBar::no_length();
     let style = |template| ProgressStyle::with_template(template).expect("the template is valid");
-    bar.set_style(style("warm-up: {pos} steps, {elapsed}"));
-    let run = langevin::sample_with_progress(&model, &settings, |progress| match progress {
-        Progress::WarmUp(steps) => bar.set_position(steps as u64),
-        Progress::Sampling(done, planned) => {
-            if bar.length().is_none() {
-                bar.set_style(style("sampling {wide_bar} {pos}/{len} draws a chain, {elapsed}"));
-            }
-            bar.update(|state| {
-                state.set_len(planned as u64);
-                state.set_pos(done as u64);
-            });
+    let warming = style("warm-up: {pos} steps, {elapsed}");
+    let sampling = style("sampling {wide_bar} {pos}/{len} draws a chain, {elapsed}");
+    let run = langevin::sample_with_progress(&model, &settings, |progress| {
+        let (style, done, planned) = match progress {
+            Progress::WarmUp(steps) => (&warming, steps, 0),
+            Progress::Sampling(done, planned) => (&sampling, done, planned),
+        };
+        if bar.length() != Some(planned as u64) {
+            bar.set_style(style.clone());
+            bar.set_length(planned as u64);
         }
+        bar.set_position(done as u64);
     });
     bar.finish_and_clear();
     let mut run = run?;
@@ -51,12 +51,17 @@ fn report(run: &Run) -> String {
     format!(
         "{} on {place} in {}, seed {seed}\n\
          {chains} chains, each {warmup} warm-up steps and {draws} draws, in {} s\n\
-         step size {}, {} metric, acceptance {:.2}\n\n{}\n{}\n{}",
+         step size {}, {} gradients a step, {} metric, acceptance {:.2}\n\n{}\n{}\n{}",
         name(run.sampler),
         name(run.precision),
         significant(run.seconds.total, 2),
         significant(run.step_size, 3),
-        if run.dense_metric { "dense" } else { "diagonal" },
+        run.leapfrog_steps,
+        match run.metric {
+            MetricForm::Diagonal => "diagonal",
+            MetricForm::LowRank => "low-rank",
+            MetricForm::Dense => "dense",
+        },
         run.acceptance,
         table(header, 1, run.variables.iter().map(row)),
         if run.converged { "All checks passed." } else { "These draws cannot be trusted:" },

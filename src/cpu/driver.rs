@@ -10,7 +10,7 @@ use crate::adapt::Metric;
 use crate::backend::{self, Backend, Ensemble, Outcome, Plan};
 use crate::error::Result;
 use crate::ir::Program;
-use crate::kernel::{Preconditioner, Scalar, Step, Tally, Tile, overdamped};
+use crate::kernel::{Preconditioner, Scalar, Step, Tally, Tile, kinetic};
 use crate::math::row::{Float, Row, TILE};
 use crate::rng::{self, Stream};
 
@@ -36,8 +36,7 @@ struct Shared<T> {
 
 struct Workspace<T> {
     memory: Vec<Row<T>>,
-    momentum: Vec<Row<T>>,
-    scratch: Vec<Row<T>>,
+    vectors: [Vec<Row<T>>; 3],
 }
 
 impl<T: Float> Cpu<T> {
@@ -98,7 +97,7 @@ impl<T: Float> Backend for Cpu<T> {
         let mut kept = vec![Row::default(); self.tiles.len() * per_tile];
         let mut shares: Vec<&mut [Row<f64>]> = kept.chunks_mut(per_tile.max(1)).collect();
         shares.resize_with(self.tiles.len(), Default::default);
-        let work = plan.steps as usize * (shared.program.work() + 16 * shared.program.dim);
+        let work = plan.leaps() * (shared.program.work() + 16 * shared.program.dim);
         (self.tiles.par_iter_mut().zip(shares).enumerate())
             .with_min_len(LEAST_PARALLEL_WORK.div_ceil(work.max(1)))
             .for_each(|(index, (tile, kept))| shared.advance(plan, index, tile, kept));
@@ -122,14 +121,14 @@ impl<T: Float> Shared<T> {
         let reused = spare().pop();
         let mut workspace = reused.unwrap_or_else(|| Workspace {
             memory: self.code.memory(),
-            momentum: vec![Row::default(); dim],
-            scratch: vec![Row::default(); dim],
+            vectors: std::array::from_fn(|_| vec![Row::default(); dim]),
         });
-        let Workspace { memory, momentum, scratch } = &mut workspace;
+        let Workspace { memory, vectors: [momentum, gradient, scratch] } = &mut workspace;
         tile.scalars[Scalar::COUNTERS].fill(Row::default());
         let mut step = Step {
             mode: plan.mode,
-            shared_step_size: plan.step_size,
+            trajectory: plan.trajectory,
+            leap: 0,
             stream: Stream {
                 key: self.key,
                 first_chain: (index * TILE) as u32,
@@ -138,18 +137,23 @@ impl<T: Float> Shared<T> {
             metric: &self.metric,
             tile,
             momentum,
+            gradient,
             scratch,
         };
         let mut kept = kept.iter_mut();
         dispatch!(Level::new(), simd => {
             for count in 1..=plan.steps {
-                let step_size = overdamped::begin(simd, &step);
-                overdamped::before_gradient(simd, &mut step, &step_size, &mut memory[..dim]);
-                self.code.evaluate(memory);
-                let gradient = &memory[program.results as usize..][..dim];
-                let kinetic_gain = overdamped::after_gradient(simd, &mut step, &step_size, gradient);
+                let step_size = kinetic::begin(simd, &step);
+                let mut kinetic_gain = Row::default();
+                for leap in 0..plan.trajectory.leaps_at(step.stream.step) {
+                    step.leap = leap;
+                    kinetic::before_gradient(simd, &mut step, &step_size, &mut memory[..dim]);
+                    self.code.evaluate(memory);
+                    let gradient = &memory[program.results as usize..][..dim];
+                    kinetic::after_gradient(simd, &mut step, &step_size, gradient, &mut kinetic_gain);
+                }
                 let log_density = &memory[program.log_density() as usize];
-                overdamped::finish(simd, &mut step, &memory[..dim], log_density, &kinetic_gain);
+                kinetic::finish(simd, &mut step, &memory[..dim], log_density, &kinetic_gain);
                 if count.is_multiple_of(plan.thin) {
                     for (position, kept) in step.tile.position.iter().zip(&mut kept) {
                         *kept = position.cast();

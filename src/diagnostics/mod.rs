@@ -15,6 +15,7 @@
 //! ```
 
 mod autocovariance;
+mod between;
 mod draws;
 mod moments;
 mod ranks;
@@ -23,5 +24,6 @@ mod split;
 mod trace;
 mod variable;
 
+pub(crate) use between::ChainSums;
 pub use draws::Draws;
 pub use variable::Variable;

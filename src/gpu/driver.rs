@@ -11,7 +11,7 @@ use wgpu::{Buffer, ComputePipeline};
 
 use super::bindings::{Buffers, Params};
 use super::device::{Device, Dispatch};
-use crate::adapt::Metric;
+use crate::adapt::{Factors, Metric, MetricForm};
 use crate::backend::{self, Backend, Ensemble, Outcome, Plan};
 use crate::error::{Error, Result};
 use crate::ir::Program;
@@ -19,12 +19,12 @@ use crate::kernel::{SCALARS, Scalar, Tally};
 use crate::math::row::{Row, TILE};
 use crate::wgsl::{CHAIN_GROUP, Layout, MOST_GROUPS, Shader, Shape};
 
-/// Submissions grow from one step to this long, far short of any watchdog's two seconds.
+/// Submissions grow from one leap to this long, far short of any watchdog's two seconds.
 const SUBMISSION_TIME: Duration = Duration::from_millis(35);
 
 const MOST_DISPATCHES: usize = 512;
 
-/// The most operations in one step of a bank, which no submission can be shorter than.
+/// The most operations in one leap of a bank, which no submission can be shorter than.
 const MOST_BANK_WORK: usize = 20_000_000_000;
 
 pub struct Gpu {
@@ -35,8 +35,8 @@ pub struct Gpu {
     capacity: usize,
     shape: Shape,
     phases: Vec<usize>,
-    most_steps: usize,
-    /// The steps that fill a submission, as last measured.
+    most_leaps: usize,
+    /// The leaps that fill a submission, as last measured.
     pace: usize,
     /// The fields that last from one stretch to the next.
     params: Params,
@@ -58,10 +58,9 @@ impl Gpu {
         chains: usize,
         seed: u64,
     ) -> Result<Self> {
-        let Shader { source, pool, shape, phases, most_steps } = shader;
+        let Shader { source, pool, shape, phases, most_leaps } = shader;
         let (dim, words) = (program.dim, device.most_words());
-        let (state_words, work_words) =
-            (SCALARS + 2 * dim, if shape.is_private { 0 } else { shape.slots });
+        let (state_words, work_words) = (SCALARS + 2 * dim, shape.slots);
         let room = words / state_words.max(work_words);
         if room < CHAIN_GROUP || pool.reals.len().max(pool.indices.len()) > words {
             let limit = device.adapter.max_buffer_bytes >> 20;
@@ -85,7 +84,7 @@ impl Gpu {
                 capacity,
                 shape,
                 phases,
-                most_steps,
+                most_leaps,
                 pace: 1,
                 params: Params {
                     seed_low: seed as u32,
@@ -124,31 +123,42 @@ impl Gpu {
         (0..chains).map(|chain| Tally::from_fn(|i| state[i * self.capacity + chain].into()))
     }
 
-    /// The dispatches of some steps, for this many workgroups of chains.
-    fn dispatches(&self, params: Params, steps: Range<usize>, groups: usize) -> Vec<Dispatch<'_>> {
+    /// The dispatches of the next `leaps` leaps, for this many workgroups of chains. `params` moves on.
+    fn dispatches(
+        &self,
+        plan: &Plan,
+        params: &mut Params,
+        leaps: usize,
+        groups: usize,
+    ) -> Vec<Dispatch<'_>> {
         let dispatch = |entry: usize, params: Params, groups: [usize; 2]| Dispatch {
             pipeline: &self.pipelines[entry],
             params,
             groups,
         };
         let mut dispatches = Vec::new();
-        for done in steps.clone().step_by(self.steps_a_dispatch()) {
-            let count = self.steps_a_dispatch().min(steps.end - done) as u32;
-            let params = Params { done: done as u32, steps: count, ..params };
-            dispatches.push(dispatch(0, params, [groups, 1]));
+        for done in (0..leaps).step_by(self.leaps_a_dispatch()) {
+            params.leaps = self.leaps_a_dispatch().min(leaps - done) as u32;
+            dispatches.push(dispatch(0, *params, [groups, 1]));
             if self.shape.layout == Layout::Tiled {
                 let across = (groups * self.shape.group_chains()).div_ceil(CHAIN_GROUP);
                 for (phase, &tiles) in (0..).zip(&self.phases) {
-                    dispatches.push(dispatch(1, Params { phase, ..params }, [across, tiles]));
+                    dispatches.push(dispatch(1, Params { phase, ..*params }, [across, tiles]));
                 }
-                dispatches.push(dispatch(2, params, [groups, 1]));
+                dispatches.push(dispatch(2, *params, [groups, 1]));
+            }
+            params.leap += params.leaps;
+            while let Some(left) =
+                params.leap.checked_sub(plan.trajectory.leaps_at(plan.first_step + params.done))
+            {
+                (params.done, params.leap) = (params.done + 1, left);
             }
         }
         dispatches
     }
 
-    fn steps_a_dispatch(&self) -> usize {
-        if self.shape.layout == Layout::Tiled { 1 } else { self.most_steps }
+    fn leaps_a_dispatch(&self) -> usize {
+        if self.shape.layout == Layout::Tiled { 1 } else { self.most_leaps }
     }
 
     fn advance_bank(
@@ -164,33 +174,39 @@ impl Gpu {
         let kept = &self.device.buffer(backend::tiles(running) * tile_words);
         let Self { device, reals, indices, metric, work, status, .. } = &*self;
         let buffers = Buffers { reals, indices, metric, state, work, kept, status };
-        let params = Params {
+        let [memory, noise] = plan.trajectory.refreshment().map(|weight| weight as f32);
+        let [least_leaps, most_leaps] = plan.trajectory.leaps;
+        let mut params = Params {
             mode: plan.mode as u32,
             first_chain: chains.start as u32,
             first_step: plan.first_step,
             thin: plan.thin,
             draws: plan.draws() as u32,
-            step_size: plan.step_size as f32,
+            step_size: plan.trajectory.step_size as f32,
+            least_leaps,
+            most_leaps,
+            memory,
+            noise,
             ..self.params
         };
-        let rounds = MOST_DISPATCHES.div_ceil(self.dispatches(params, 0..1, groups).len());
+        let each = if self.shape.layout == Layout::Tiled { self.phases.len() + 2 } else { 1 };
+        let most = MOST_DISPATCHES.div_ceil(each).saturating_mul(self.leaps_a_dispatch());
         device.write(status, &[0u32; 2]);
-        let (mut done, mut pace) = (0, self.pace);
-        while done < plan.steps as usize {
-            let steps = pace.min(plan.steps as usize - done);
-            let start = Instant::now();
-            device.run(&buffers, &self.dispatches(params, done..done + steps, groups))?;
-            let fit = steps as f64 * SUBMISSION_TIME.div_duration_f64(start.elapsed());
-            let most = (4 * pace).min(rounds.saturating_mul(self.steps_a_dispatch()));
-            pace = (fit as usize).clamp(1, most);
-            done += steps;
+        let total = plan.leaps();
+        let (mut left, mut pace) = (total, self.pace);
+        while left > 0 {
+            let (leaps, start) = (pace.min(left), Instant::now());
+            device.run(&buffers, &self.dispatches(plan, &mut params, leaps, groups))?;
+            let fit = leaps as f64 * SUBMISSION_TIME.div_duration_f64(start.elapsed());
+            pace = (fit as usize).clamp(1, most.min(4 * pace));
+            left -= leaps;
         }
 
         let words: Vec<u32> = device.read(&[(status, 2), (state, SCALARS * self.capacity)])?;
         if words[1] != 0 {
             return Err(Error::Device("its driver cut a shader's loops short".into()));
         }
-        if words[0] != plan.steps.wrapping_mul(running as u32) {
+        if words[0] != (total as u32).wrapping_mul(running as u32) {
             return Err(Error::Device("a dispatch ended early, perhaps by a watchdog".into()));
         }
         outcome.tallies.extend(self.tallies(bytemuck::cast_slice(&words[2..]), chains.len()));
@@ -206,14 +222,13 @@ impl Gpu {
 
 impl Backend for Gpu {
     fn place(&mut self, positions: &[f64], step_sizes: &[f64], metric: &Metric) -> Result<()> {
-        let (factor, transpose) = metric.factors();
-        let is_dense = transpose.is_some().into();
-        if step_sizes.len() > self.chains || is_dense != self.params.is_dense {
+        let Factors { form, rank, values } = metric.factors();
+        let shape = [(form == MetricForm::Dense).into(), rank as u32];
+        if step_sizes.len() > self.chains || shape != [self.params.is_dense, self.params.rank] {
             self.pace = 1;
         }
-        (self.chains, self.params.is_dense) = (step_sizes.len(), is_dense);
-        let factors = factor.iter().chain(transpose.iter().flatten());
-        let factors: Vec<f32> = factors.map(|&x| x as f32).collect();
+        (self.chains, [self.params.is_dense, self.params.rank]) = (step_sizes.len(), shape);
+        let factors: Vec<f32> = values.into_iter().map(|x| x as f32).collect();
         self.metric = self.device.guard(|| {
             for (buffer, chains) in self.banks() {
                 let mut state = vec![0.0; (SCALARS + 2 * self.dim) * self.capacity];

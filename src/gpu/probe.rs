@@ -41,7 +41,7 @@ impl Device {
             kept,
             status,
         };
-        let params = Params { steps: PROBED_TURNS, ..Params::default() };
+        let params = Params { leaps: PROBED_TURNS, ..Params::default() };
         self.run(&buffers, &[Dispatch { pipeline, params, groups: [threads, 1] }])?;
         self.read(&[(answers, words)])
     }

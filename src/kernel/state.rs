@@ -2,7 +2,8 @@
 
 use fearless_simd::prelude::*;
 
-use crate::adapt::Metric;
+use super::trajectory::Trajectory;
+use crate::adapt::{Factors, MAX_RANK, Metric, MetricForm};
 use crate::math::product;
 use crate::math::row::{Float, Row};
 use crate::rng::Stream;
@@ -91,45 +92,56 @@ impl<T: Float> Tile<T> {
 /// One step of one tile.
 pub struct Step<'a, T> {
     pub mode: Mode,
-    pub shared_step_size: f64,
+    pub trajectory: Trajectory,
+    /// The leaps of this step so far.
+    pub leap: u32,
     pub stream: Stream,
     pub metric: &'a Preconditioner<T>,
     pub tile: &'a mut Tile<T>,
     pub momentum: &'a mut [Row<T>],
+    /// The whitened gradient at the proposal.
+    pub gradient: &'a mut [Row<T>],
     pub scratch: &'a mut [Row<T>],
 }
 
-/// The metric's factor A in the run's precision.
-pub enum Preconditioner<T> {
-    Diagonal(Vec<T>),
-    /// A and Aᵀ, both row-major.
-    Dense(Vec<T>, Vec<T>),
+/// The metric's `Factors` in the run's precision. The twin is `shaders/lib/metric.wgsl`.
+pub struct Preconditioner<T> {
+    form: MetricForm,
+    rank: usize,
+    values: Vec<T>,
 }
 
 impl<T: Float> Preconditioner<T> {
     pub fn new(metric: &Metric) -> Self {
-        let convert = |values: Vec<f64>| values.into_iter().map(T::of).collect();
-        match metric.factors() {
-            (factor, Some(transposed)) => Self::Dense(convert(factor), convert(transposed)),
-            (scales, None) => Self::Diagonal(convert(scales)),
-        }
+        let Factors { form, rank, values } = metric.factors();
+        Self { form, rank, values: values.into_iter().map(T::of).collect() }
     }
 
     /// `to = A from`, or `to = Aᵀ from`.
     #[inline(never)]
     pub fn apply<S: Simd>(&self, simd: S, transposed: bool, from: &[Row<T>], to: &mut [Row<T>]) {
+        let diagonal = if self.form == MetricForm::Dense { 0 } else { from.len() };
+        let (scales, matrices) = self.values.split_at(diagonal);
+        let (mut first, mut second) = matrices.split_at(matrices.len() / 2);
+        if transposed {
+            (first, second) = (second, first);
+        }
         simd.vectorize(
             #[inline(always)]
-            || match self {
-                Self::Diagonal(scales) => {
-                    for ((to, from), &scale) in to.iter_mut().zip(from).zip(scales) {
-                        for part in T::PARTS {
-                            to.set(part, from.get(simd, part) * scale);
-                        }
+            || {
+                for ((to, from), &scale) in to.iter_mut().zip(from).zip(scales) {
+                    for part in T::PARTS {
+                        to.set(part, from.get(simd, part) * scale);
                     }
                 }
-                Self::Dense(factor, transpose) => {
-                    product::multiply(simd, if transposed { transpose } else { factor }, from, to);
+                match self.form {
+                    MetricForm::Diagonal => {}
+                    MetricForm::LowRank => {
+                        let projections = &mut [Row::default(); MAX_RANK][..self.rank];
+                        product::multiply(simd, second, from, projections);
+                        product::add_transposed(simd, first, projections, to);
+                    }
+                    MetricForm::Dense => product::multiply(simd, first, from, to),
                 }
             },
         );

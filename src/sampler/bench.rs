@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::chains::Chains;
 use super::processor::{BackendChoice, Precision, Processor};
-use super::settings::{self, MetricChoice};
+use super::settings::{self, MetricChoice, Sampler, Settings};
 use super::warmup::Typical;
 use crate::adapt::median;
 use crate::error::Result;
@@ -46,7 +46,9 @@ pub fn bench(
 ) -> Result<Vec<Throughput>> {
     let Some(first) = processors.first() else { return Ok(Vec::new()) };
     chains.iter().try_for_each(|&count| settings::check_chains(model, count))?;
-    let tuned = Typical::find(model, first, MetricChoice::Diagonal, seed)?;
+    let settings =
+        Settings { sampler: Sampler::Mala, metric: MetricChoice::Diagonal, ..Settings::default() };
+    let tuned = Typical::find(model, first, &settings, seed)?;
     let mut rows = Vec::new();
     for processor in processors {
         for count in if chains.is_empty() { sweep(model, processor) } else { chains.to_vec() } {
@@ -72,14 +74,14 @@ fn time(
     model: &Model,
     processor: &Processor,
     count: usize,
-    Typical { points, metric, step_size }: &Typical,
+    Typical { points, metric, trajectory }: &Typical,
     seed: u64,
 ) -> Result<Throughput> {
     let starts: Vec<_> = points.iter().cycle().take(count).cloned().collect();
     let mut chains = Chains::new(model, processor, &starts, metric, seed)?;
     let mut timed = |steps: usize| -> Result<(Duration, f64)> {
         let start = Instant::now();
-        let acceptance = chains.advance(steps, *step_size)?;
+        let acceptance = chains.advance(steps, trajectory)?;
         Ok((start.elapsed(), acceptance))
     };
     let mut steps = 1;

@@ -1,106 +1,189 @@
 //! Whether draws can be trusted. Each problem names its variables and a remedy.
 
+use super::evidence::Evidence;
 use super::settings::Settings;
 use crate::adapt::quantile;
 use crate::diagnostics::Variable;
+use crate::model::Model;
 
 /// R-hat is about 1 + 1/(effective draws a chain), so the usual 1.01 is a false alarm for many short
-/// chains. A run that chooses its own length is held to the tighter limit.
-const RHAT_LIMIT: f64 = 1.02;
-const FIXED_LENGTH_RHAT_LIMIT: f64 = 1.05;
+/// chains. These ask for 50 such draws of a run that chooses its own length, and 20 of another.
+const RHAT_EXCESS: f64 = 0.02;
+const FIXED_LENGTH_RHAT_EXCESS: f64 = 0.05;
 
-/// The limit on the 99.9th percentile of the squared whitened gradient, over its typical size.
+/// Where groups of chains share a start, nested R-hat asks that of each group. Then a short chain
+/// need only take no more than this many steps an effective draw, up to this excess of R-hat.
+const STEPS_A_DRAW: f64 = 20.0;
+const SHORT_CHAIN_RHAT_EXCESS: f64 = 0.2;
+
+/// The between-chain ESS is noisy, and covers squares too, so it need reach only this share.
+const BETWEEN_SHARE: f64 = 0.25;
+const LEAST_CHAINS_BETWEEN: usize = 32;
+
+/// The limit on the 99.9th percentile of the squared whitened gradient, over its upper quartile. In
+/// one dimension the median is too near zero to compare with.
 const GRADIENT_TAIL_LIMIT: f64 = 50.0;
 
 /// In fewer steps a healthy chain may by chance never move.
 const LEAST_STEPS_TO_STICK: usize = 50;
 
-/// What the sampling phase saw of its chains.
-pub struct Evidence {
-    pub steps: usize,
-    /// Accepted proposals, for each chain.
-    pub moves: Vec<f64>,
-    /// The sum of all acceptance probabilities.
-    pub acceptance: f64,
-    pub invalid: f64,
-    /// Squared whitened gradients, from regular snapshots.
-    pub gradients: Vec<f64>,
+const NAMED: usize = 3;
+
+pub struct Checks<'a> {
+    pub model: &'a Model,
+    pub settings: &'a Settings,
+    pub evidence: &'a Evidence,
+    pub variables: &'a [Variable],
+    /// Consecutive chains that shared a start.
+    pub group: usize,
 }
 
+#[derive(Default)]
 pub struct Verdict {
     pub problems: Vec<String>,
     /// How many times as long the run should be to mend what length can; at most 1 if nothing.
     pub shortfall: f64,
 }
 
-/// `variables` leaves out generated quantities, which may be constant or rare by design.
-pub fn judge(variables: &[Variable], evidence: &Evidence, settings: &Settings) -> Verdict {
-    let least_ess = settings.least_ess();
-    let rhat_limit = if settings.draws.is_some() { FIXED_LENGTH_RHAT_LIMIT } else { RHAT_LIMIT };
-    let ess = |variable: &Variable| variable.ess_bulk.min(variable.ess_tail);
-    let mut verdict = Verdict { problems: Vec::new(), shortfall: 0.0 };
-
-    if let Some((worst, names)) = offenders(variables, |v| (v.rhat - 1.0) / (rhat_limit - 1.0)) {
-        verdict.shortfall = (worst.rhat - 1.0) / (rhat_limit - 1.0);
-        verdict.problems.push(format!(
-            "the chains disagree: R-hat is above {rhat_limit} for {names}, up to {:.3}. Take more \
-             draws; if it stays high, the target has several modes or needs reparameterising",
-            worst.rhat
-        ));
-    }
-    if let Some((worst, names)) = offenders(variables, |variable| least_ess / ess(variable)) {
-        verdict.shortfall = verdict.shortfall.max(least_ess / ess(worst));
-        verdict.problems.push(format!(
-            "the effective sample size is below {least_ess} for {names}, down to {:.0}. Take more \
-             draws or chains",
-            ess(worst)
-        ));
-    }
-    if variables.iter().all(|variable| ess(variable).is_nan()) {
-        verdict.problems.push(
-            "convergence cannot be judged: no variable has four draws a chain and any spread. Take \
-             more draws"
-                .into(),
-        );
-    }
-    let stuck = evidence.moves.iter().filter(|&&moves| moves == 0.0).count();
-    if stuck > 0 && evidence.steps >= LEAST_STEPS_TO_STICK {
-        // Running on helps a few chains out of a steep place, but not a step that is far too long.
-        if 2 * stuck < evidence.moves.len() {
-            verdict.shortfall = verdict.shortfall.max(2.0);
+impl Checks<'_> {
+    pub fn judge(&self) -> Verdict {
+        let mut verdict = Verdict::default();
+        self.mixing(&mut verdict);
+        self.sticking(&mut verdict);
+        let Evidence { gradients, steepest, .. } = self.evidence;
+        let share = |share| quantile(gradients.iter().copied(), share);
+        let tail = if gradients.is_empty() { 0.0 } else { share(0.999) / share(0.75) };
+        if tail > GRADIENT_TAIL_LIMIT {
+            verdict.problems.push(format!(
+                "the target is far steeper at extreme {} than elsewhere (gradient tail {tail:.0}, \
+                 limit {GRADIENT_TAIL_LIMIT}), as in a funnel, and one step size cannot explore both. \
+                 Write hierarchical parameters in non-centred form, or tighten the priors on scales",
+                self.most_extreme(steepest.iter().map(|(_, position)| &position[..]))
+            ));
         }
-        verdict.problems.push(format!(
-            "{stuck} of {} chains never moved. Use a smaller step, a longer warm-up or closer starts",
-            evidence.moves.len()
-        ));
+        verdict
     }
-    let tail = gradient_tail(&evidence.gradients);
-    if tail > GRADIENT_TAIL_LIMIT {
-        verdict.problems.push(format!(
-            "the target is far steeper in some places than in most (gradient tail {tail:.0}, limit \
-             {GRADIENT_TAIL_LIMIT}), as in a funnel, and one step size cannot explore both. Write \
-             hierarchical parameters in non-centred form, or tighten the priors on scales"
-        ));
+
+    /// The problem of a mode at `position` that the draws leave out.
+    pub fn lost_mode(&self, position: &[f64]) -> String {
+        format!(
+            "the target has several modes: warm-up found one, at other values of {}, that these draws \
+             leave out. Identify the model with ordering constraints or priors",
+            self.most_extreme([position])
+        )
     }
-    verdict
-}
 
-/// The worst variable whose `excess` is above 1, and a list of the worst few.
-fn offenders(
-    variables: &[Variable],
-    excess: impl Fn(&Variable) -> f64,
-) -> Option<(&Variable, String)> {
-    const NAMED: usize = 3;
-    let mut found: Vec<&Variable> = variables.iter().filter(|v| excess(v) > 1.0).collect();
-    found.sort_by(|a, b| excess(b).total_cmp(&excess(a)));
-    let names: Vec<&str> = found.iter().take(NAMED).map(|v| v.name.as_str()).collect();
-    let rest = found.len() - names.len();
-    let more = if rest > 0 { format!(" and {rest} more") } else { String::new() };
-    Some((found.first()?, names.join(", ") + &more))
-}
+    fn mixing(&self, verdict: &mut Verdict) {
+        let Self { settings, evidence, group, .. } = *self;
+        let variables = &self.variables[..self.model.reported];
+        let between = evidence.sums.summarise(group);
+        let mut require =
+            |values: Vec<f64>, excess: &dyn Fn(f64) -> f64, say: &dyn Fn(String, f64) -> String| {
+                let mut order: Vec<usize> =
+                    (0..values.len()).filter(|&i| excess(values[i]) > 1.0).collect();
+                order.sort_by(|&a, &b| excess(values[b]).total_cmp(&excess(values[a])));
+                if let Some(&worst) = order.first() {
+                    verdict.shortfall = verdict.shortfall.max(excess(values[worst]));
+                    verdict.problems.push(say(self.list(&order), values[worst]));
+                }
+            };
+        const UNMIXED: &str = "Take more draws; if that does not help, the target has several modes, \
+                               is improper, or needs reparameterising";
 
-/// The typical size is the upper quartile: in one dimension the median is too near zero.
-fn gradient_tail(squares: &[f64]) -> f64 {
-    let share = |share| quantile(squares.iter().copied(), share);
-    if squares.is_empty() { 0.0 } else { share(0.999) / share(0.75) }
+        let base = if settings.draws.is_some() { FIXED_LENGTH_RHAT_EXCESS } else { RHAT_EXCESS };
+        let short = (STEPS_A_DRAW / evidence.steps as f64).min(SHORT_CHAIN_RHAT_EXCESS);
+        let allowed = if group > 1 { base.max(short) } else { base };
+        require(
+            variables.iter().map(|v| v.rhat).collect(),
+            &|rhat| (rhat - 1.0) / allowed,
+            &|names, worst| {
+                let limit = 1.0 + allowed;
+                format!(
+                    "the chains disagree: R-hat is above {limit:.2} for {names}, up to {worst:.3}. {UNMIXED}"
+                )
+            },
+        );
+        if group > 1 {
+            let excess = |rhat: f64| (rhat - 1.0) / (base / 2.0);
+            require(between.iter().map(|b| b.nested_rhat).collect(), &excess, &|names, worst| {
+                let limit = 1.0 + base / 2.0;
+                format!(
+                    "the chains remember their starts: nested R-hat is above {limit} for {names}, up to \
+                     {worst:.3}. {UNMIXED}"
+                )
+            });
+        }
+
+        let least = settings.least_ess();
+        let sizes: Vec<f64> = variables.iter().map(|v| v.ess_bulk.min(v.ess_tail)).collect();
+        let is_undefined = sizes.iter().all(|ess| ess.is_nan());
+        require(sizes, &|ess| least / ess, &|names, worst| {
+            format!(
+                "the effective sample size is below {least} for {names}, down to {worst:.0}. Take more \
+                 draws or chains"
+            )
+        });
+        if evidence.moves.len() >= LEAST_CHAINS_BETWEEN {
+            let least = BETWEEN_SHARE * least;
+            require(
+                between.iter().map(|b| b.ess).collect(),
+                &|ess| least / ess,
+                &|names, worst| {
+                    format!(
+                        "the chains' means or spreads differ too much: the between-chain ESS is below \
+                     {least} for {names}, down to {worst:.0}. Take more draws"
+                    )
+                },
+            );
+        }
+        if is_undefined {
+            let cause = "no variable has four draws a chain and any spread";
+            verdict
+                .problems
+                .push(format!("convergence cannot be judged: {cause}. Take more draws"));
+        }
+    }
+
+    fn sticking(&self, verdict: &mut Verdict) {
+        let Evidence { moves, steps, .. } = self.evidence;
+        let stuck = moves.iter().filter(|&&moves| moves == 0.0).count();
+        if stuck > 0 && *steps >= LEAST_STEPS_TO_STICK {
+            // Running on helps a few chains out of a steep place, but not a step that is far too long.
+            if 2 * stuck < moves.len() {
+                verdict.shortfall = verdict.shortfall.max(2.0);
+            }
+            verdict.problems.push(format!(
+                "{stuck} of {} chains never moved. Use a smaller step, a longer warm-up or closer starts",
+                moves.len()
+            ));
+        }
+    }
+
+    /// The variables whose values at `positions` lie farthest into the tails of their draws.
+    fn most_extreme<'a>(&self, positions: impl IntoIterator<Item = &'a [f64]>) -> String {
+        let mut scores = vec![0.0; self.model.reported];
+        for values in positions.into_iter().filter_map(|x| self.model.constrain(x, 0).ok()) {
+            for (index, score) in scores.iter_mut().enumerate() {
+                let draws = self.evidence.draws.get_index(index).unwrap_or_default();
+                let (value, Variable { mean, sd, .. }) = (values[index], &self.variables[index]);
+                let [below, above] =
+                    [f64::le, f64::ge].map(|is| draws.iter().filter(|x| is(x, &value)).count());
+                // Beyond all the draws, distance breaks the tie.
+                *score += (1.0 + below.min(above) as f64).ln()
+                    - 0.1 * ((value - mean) / sd).abs().max(1.0).ln();
+            }
+        }
+        let mut order: Vec<usize> = (0..scores.len()).collect();
+        order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
+        self.list(&order[..order.len().min(NAMED)])
+    }
+
+    fn list(&self, order: &[usize]) -> String {
+        let names: Vec<&str> =
+            order.iter().take(NAMED).map(|&i| self.variables[i].name.as_str()).collect();
+        match order.len() - names.len() {
+            0 => names.join(", "),
+            rest => format!("{} and {rest} more", names.join(", ")),
+        }
+    }
 }

@@ -3,26 +3,27 @@
 use std::time::{Duration, Instant};
 
 use super::chains::Chains;
-use super::checks::{self, Evidence};
+use super::checks::{Checks, Verdict};
+use super::evidence::Evidence;
 use super::settings::{MOST_RUN_STEPS, Settings};
 use crate::cpu::Variables;
-use crate::diagnostics::{Draws, Variable};
+use crate::diagnostics::Variable;
 use crate::error::Result;
-use crate::kernel::Mode;
+use crate::kernel::{Mode, Trajectory};
 
-const FIRST_ROUND: usize = 100;
+const FIRST_ROUND: usize = 50;
 
 /// A run with no set length gives up after this many operations: under a minute of two cores.
-const WORK_BUDGET: usize = 200_000_000_000;
+const WORK_BUDGET: f64 = 3e11;
 
 /// A software adapter is about this many times slower than the CPU path.
-const SOFTWARE_SLOWDOWN: usize = 20;
+const SOFTWARE_SLOWDOWN: f64 = 20.0;
 
-/// However costly the model, the budget allows this many steps a chain.
-const LEAST_BUDGET_STEPS: usize = 10_000;
+/// However costly the model, the budget allows this many gradients a chain.
+const LEAST_BUDGET_LEAPS: f64 = 20_000.0;
 
 /// What reporting and storing one number costs, in operations.
-const VARIABLE_WORK: usize = 30;
+const VARIABLE_WORK: usize = 50;
 
 /// The most numbers that one stretch of steps hands to the host, unless one draw has more.
 const MOST_KEPT: usize = 1 << 20;
@@ -32,115 +33,115 @@ const GRADIENTS_A_ROUND: usize = 4096;
 
 const MEMORY: usize = 256 << 20;
 
-const AMPLE_DRAWS: usize = 8192;
-
-/// Hears of the draws so far and those planned, and says whether there is time for more.
-pub type Observer<'a> = &'a (dyn Fn(usize, usize) -> bool + Sync);
+/// A chain that needs more draws than this mixes so slowly that thinning them loses nothing.
+const AMPLE_DRAWS: usize = 4096;
 
 pub struct Drawing<'a> {
     pub chains: &'a mut Chains,
     pub settings: &'a Settings,
-    pub step_size: f64,
+    pub trajectory: Trajectory,
     pub seed: u64,
-    pub observer: Observer<'a>,
+    pub group: usize,
+    /// A mode that the chains leave out. No number of draws mends that.
+    pub lost_mode: Option<&'a [f64]>,
+    /// Gives up once this many draws still fall far short, so that warm-up can try again.
+    pub patience: Option<usize>,
+    /// Hears of the draws so far and those planned, and says whether there is time for more.
+    pub observer: &'a (dyn Fn(usize, usize) -> bool + Sync),
 }
 
 pub struct Drawn {
-    pub draws: Draws,
-    pub variables: Vec<Variable>,
     pub evidence: Evidence,
+    pub variables: Vec<Variable>,
     pub problems: Vec<String>,
+    pub lost_patience: bool,
     /// The time spent on steps and their draws, without the summaries.
     pub sampling: Duration,
 }
 
+/// A shortfall past this is worth tuning again for.
+const FAR_SHORT: f64 = 4.0;
+
 impl Drawing<'_> {
-    /// Samples until the checks pass; if `is_hopeless`, for one round only.
-    pub fn run(&mut self, is_hopeless: bool) -> Result<Drawn> {
-        let (model, settings) = (self.chains.model.clone(), self.settings);
-        let names = model.variable_names();
+    /// Samples until the checks pass or the budget ends.
+    pub fn run(&mut self) -> Result<Drawn> {
+        let (model, settings, group) = (&self.chains.model.clone(), self.settings, self.group);
         let memory = settings.memory.unwrap_or_else(|| self.default_memory());
-        let mut drawn = Drawn {
-            draws: Draws::new(names.to_vec(), self.chains.count, memory),
-            variables: Vec::new(),
-            evidence: Evidence {
-                steps: 0,
-                moves: vec![0.0; self.chains.count],
-                acceptance: 0.0,
-                invalid: 0.0,
-                gradients: Vec::new(),
-            },
-            problems: Vec::new(),
-            sampling: Duration::ZERO,
-        };
-        let variables = Variables::new(&model, self.chains.count, self.seed);
+        let mut evidence = Evidence::new(model, self.chains.count, memory);
+        let report = Variables::new(model, self.chains.count, self.seed);
         let most = settings.draws.unwrap_or_else(|| self.budget());
-        let mut goal = settings.draws.unwrap_or(FIRST_ROUND);
+        let (mut goal, mut sampling) = (settings.draws.unwrap_or(FIRST_ROUND), Duration::ZERO);
         loop {
             let start = Instant::now();
-            self.round(goal, &variables, &mut drawn)?;
-            drawn.sampling += start.elapsed();
-            drawn.variables = drawn.draws.summarise();
-            let verdict =
-                checks::judge(&drawn.variables[..model.reported], &drawn.evidence, settings);
-            drawn.problems = verdict.problems;
-            if drawn.draws.len() < goal && (settings.draws.is_some() || verdict.shortfall > 1.0) {
-                drawn.problems.push("time ran out first. Raise `--max-seconds`".into());
-                return Ok(drawn);
+            self.round(goal, &report, &mut evidence)?;
+            sampling += start.elapsed();
+            let variables = evidence.draws.summarise();
+            let checks =
+                Checks { model, settings, evidence: &evidence, variables: &variables, group };
+            let Verdict { mut problems, shortfall } = checks.judge();
+            problems.splice(..0, self.lost_mode.map(|position| checks.lost_mode(position)));
+            let is_late = evidence.draws.len() < goal;
+            if is_late && (settings.draws.is_some() || shortfall > 1.0) {
+                problems.push("time ran out first. Raise `--max-seconds`".into());
             }
-            if verdict.shortfall <= 1.0 || goal >= most || is_hopeless {
-                return Ok(drawn);
+            let is_over = is_late || shortfall <= 1.0 || goal >= most || self.lost_mode.is_some();
+            let lost_patience = !is_over
+                && shortfall > FAR_SHORT
+                && self.patience.is_some_and(|draws| goal >= draws);
+            if is_over || lost_patience {
+                return Ok(Drawn { evidence, variables, problems, lost_patience, sampling });
             }
-            goal = most.min((goal as f64 * (1.1 * verdict.shortfall).clamp(1.25, 8.0)) as usize);
+            goal = most.min((goal as f64 * (1.1 * shortfall).clamp(1.2, 4.0)) as usize);
         }
     }
 
     fn default_memory(&self) -> usize {
         let row = size_of::<f64>() * self.chains.model.variable_names().len();
         let needed = (4.0 * self.settings.least_ess() * row as f64) as usize;
-        // A run that needs more draws than this mixes so slowly that thinning loses nothing.
         let ample = row * AMPLE_DRAWS * self.chains.count;
         needed.max(if self.settings.draws.is_some() { MEMORY } else { MEMORY.min(ample) })
     }
 
-    /// The most draws a chain. A limit on time takes the place of the one on work.
+    /// The most draws a chain, after what the chains have already done. A limit on time takes the
+    /// place of the one on work.
     fn budget(&self) -> usize {
         let chains = &*self.chains;
-        let is_software = chains.processor.is_software_gpu();
-        let step = chains.step_work() * if is_software { SOFTWARE_SLOWDOWN } else { 1 };
-        let storing = VARIABLE_WORK * chains.count * chains.model.variable_names().len();
-        let steps = match self.settings.max_seconds {
-            Some(_) => MOST_RUN_STEPS,
-            None => (WORK_BUDGET / (step + storing)).clamp(LEAST_BUDGET_STEPS, MOST_RUN_STEPS),
-        };
-        (steps / self.settings.thin).max(FIRST_ROUND)
+        let slowdown = if chains.processor.is_software_gpu() { SOFTWARE_SLOWDOWN } else { 1.0 };
+        let (leap, leaps) = (slowdown * chains.leap_work() as f64, self.trajectory.mean_leaps());
+        let storing = (VARIABLE_WORK * chains.count * chains.model.variable_names().len()) as f64;
+        let spent = leap * chains.gradient_evaluations as f64 / chains.count as f64;
+        let steps =
+            ((WORK_BUDGET - spent) / (leap * leaps + storing)).max(LEAST_BUDGET_LEAPS / leaps);
+        let steps =
+            if self.settings.max_seconds.is_some() { MOST_RUN_STEPS } else { steps as usize };
+        (steps.min(MOST_RUN_STEPS) / self.settings.thin).max(FIRST_ROUND)
     }
 
     /// Draws until there are `goal` draws a chain, or time runs out.
-    fn round(&mut self, goal: usize, variables: &Variables, drawn: &mut Drawn) -> Result<()> {
-        let Drawn { draws, evidence, .. } = drawn;
-        let (count, thin) = (self.chains.count, self.settings.thin);
-        let width = count.next_multiple_of(64) * self.chains.model.dim().max(draws.names().len());
-        let spacing = (goal - draws.len()).div_ceil(GRADIENTS_A_ROUND.div_ceil(count));
-        let stretch = (self.chains.stretch() / thin).min(MOST_KEPT / width).max(1);
-        while draws.len() < goal {
-            let snapshot = goal.min(draws.len() + spacing);
-            while draws.len() < snapshot {
-                let length = stretch.min(snapshot - draws.len());
-                let outcome = self.chains.run(Mode::Sample, length * thin, self.step_size, thin)?;
-                draws.push(&variables.of(&outcome.kept, draws.len(), length)?);
-                evidence.steps += length * thin;
-                for (moves, tally) in evidence.moves.iter_mut().zip(&outcome.tallies) {
-                    *moves += tally.moves;
-                    evidence.acceptance += tally.acceptance;
-                    evidence.invalid += tally.invalid;
-                }
-                if !(self.observer)(draws.len(), goal) {
+    fn round(&mut self, goal: usize, report: &Variables, evidence: &mut Evidence) -> Result<()> {
+        let (count, thin, model) = (self.chains.count, self.settings.thin, &self.chains.model);
+        let width = count.next_multiple_of(64) * model.dim().max(model.variable_names().len());
+        let stretch = (self.chains.stretch(&self.trajectory) / thin).min(MOST_KEPT / width).max(1);
+        let mut done = evidence.draws.len();
+        let spacing = (goal - done).div_ceil(GRADIENTS_A_ROUND.div_ceil(count));
+        while done < goal {
+            let snapshot = goal.min(done + spacing);
+            while done < snapshot {
+                let draws = stretch.min(snapshot - done);
+                let outcome =
+                    self.chains.run(Mode::Sample, draws * thin, &self.trajectory, thin)?;
+                evidence.add_stretch(
+                    &report.of(&outcome.kept, done, draws)?,
+                    &outcome.tallies,
+                    draws,
+                    thin,
+                );
+                done += draws;
+                if !(self.observer)(done, goal) {
                     return Ok(());
                 }
             }
-            let ensemble = self.chains.read()?;
-            evidence.gradients.extend((0..count).map(|chain| ensemble.squared_gradient(chain)));
+            evidence.add_snapshot(&self.chains.read()?);
         }
         Ok(())
     }

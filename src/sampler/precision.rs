@@ -7,6 +7,7 @@ use super::chains::{ChainState, Chains, evaluate};
 use super::processor::Precision;
 use crate::adapt::median;
 use crate::error::Result;
+use crate::kernel::Trajectory;
 
 /// The chains that are compared.
 const POINTS: usize = 64;
@@ -55,7 +56,7 @@ pub fn rounding_fault(chains: &mut Chains) -> Result<Option<String>> {
 }
 
 /// Whether the chains' precision rejects points that chains in f64 go to. The chains lose their place.
-pub fn validity_fault(chains: &mut Chains, step_size: f64) -> Result<Option<String>> {
+pub fn validity_fault(chains: &mut Chains, trajectory: &Trajectory) -> Result<Option<String>> {
     const ROUNDS: usize = 8;
     if chains.processor.precision() == Precision::F64 {
         return Ok(None);
@@ -66,7 +67,7 @@ pub fn validity_fault(chains: &mut Chains, step_size: f64) -> Result<Option<Stri
     let mut exact = Chains::new(&chains.model, &processor, &starts, &chains.metric, 0)?;
     let mut refused = 0;
     for _ in 0..ROUNDS {
-        exact.advance(2, step_size)?;
+        exact.advance(2, trajectory)?;
         chains.restore(&exact.read()?)?;
         let seen = chains.read()?;
         refused += (0..seen.chains()).filter(|&chain| !seen.is_valid(chain)).count();

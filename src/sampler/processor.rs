@@ -5,16 +5,13 @@ use std::sync::Arc;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::Serialize;
 
+use crate::adapt::MetricForm;
 use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Adapter, Device, Gpu};
 use crate::ir::Program;
 use crate::wgsl::{Job, Layout, Shader};
-
-/// Every chain pays for warm-up, so only a GPU gains from thousands.
-pub const GPU_CHAINS: usize = 4096;
-const CPU_CHAINS: usize = 64;
 
 const MOST_THREADS: usize = 1024;
 
@@ -23,7 +20,7 @@ const MOST_THREADS: usize = 1024;
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum BackendChoice {
-    /// A hardware GPU if there is one, else the CPU.
+    /// A hardware GPU if there is one and the job is large enough, else the CPU.
     #[default]
     Auto,
     /// The best adapter, even a software one.
@@ -59,9 +56,9 @@ pub struct Hardware {
     pub threads: Option<usize>,
     /// The GPU's layout; by default it follows from the model and the adapter.
     pub layout: Option<Layout>,
-    /// The most steps in one dispatch, in place of what the adapter is found to allow. Results do
+    /// The most leapfrog steps in one dispatch, in place of what the adapter is found to allow. Results do
     /// not depend on it.
-    pub dispatch_steps: Option<u32>,
+    pub dispatch_leaps: Option<u32>,
 }
 
 impl Hardware {
@@ -154,10 +151,6 @@ impl Processor {
         self.adapter().is_some_and(|adapter| !adapter.is_software)
     }
 
-    pub(super) fn default_chains(&self) -> usize {
-        if self.is_hardware_gpu() { GPU_CHAINS } else { CPU_CHAINS }
-    }
-
     pub(super) fn device(&self) -> Option<&Device> {
         self.device.as_deref()
     }
@@ -168,17 +161,22 @@ impl Processor {
     }
 
     /// With no device, the shader is for a GPU with no cap on loops.
-    pub(super) fn shader(&self, program: &Program, chains: usize, dense: bool) -> Result<Shader> {
+    pub(super) fn shader(
+        &self,
+        program: &Program,
+        chains: usize,
+        room: MetricForm,
+    ) -> Result<Shader> {
         let job = Job {
             chains,
-            is_dense: dense,
+            room,
             is_software: self.is_software_gpu(),
             loop_budget: self.device().map_or(usize::MAX, |device| device.loop_budget),
             layout: self.hardware.layout,
         };
         let mut shader = Shader::new(program, job)?;
-        if let Some(steps) = self.hardware.dispatch_steps {
-            shader.most_steps = steps.max(1) as usize;
+        if let Some(steps) = self.hardware.dispatch_leaps {
+            shader.most_leaps = steps.max(1) as usize;
         }
         Ok(shader)
     }
@@ -188,12 +186,12 @@ impl Processor {
         &self,
         program: &Arc<Program>,
         chains: usize,
-        dense: bool,
+        room: MetricForm,
         seed: u64,
     ) -> Result<(Box<dyn Backend>, Option<Layout>)> {
         Ok(match (&self.device, self.precision()) {
             (Some(device), _) => {
-                let shader = self.shader(program, chains, dense)?;
+                let shader = self.shader(program, chains, room)?;
                 let layout = shader.shape.layout;
                 (Box::new(Gpu::new(device, program, shader, chains, seed)?), Some(layout))
             }

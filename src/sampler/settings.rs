@@ -3,10 +3,11 @@
 use serde::Serialize;
 
 use super::processor::Hardware;
-use crate::adapt::{MAX_DENSE_DIM, Metric};
+use crate::adapt::{MAX_DENSE_DIM, Metric, MetricForm};
 use crate::backend::MOST_STEPS;
 use crate::data::Data;
 use crate::error::{Error, Result};
+use crate::kernel::MAX_LEAPS;
 use crate::model::Model;
 
 const MOST_CHAINS: usize = 1 << 22;
@@ -17,32 +18,62 @@ const MOST_NUMBERS: usize = 100_000_000;
 /// Steps are numbered in 32 bits; warm-up and sampling each get a quarter of the range.
 pub const MOST_RUN_STEPS: usize = 1_000_000_000;
 
+/// `auto` may take a dense metric up to the first dimension, and to the second if that is cheap.
+const ALWAYS_DENSE_DIM: usize = 128;
+const MOST_AUTO_DENSE_DIM: usize = 256;
+
 /// The method.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Sampler {
-    /// An exact method that suits the model: at present, always MALA.
+    /// MALA, with more leapfrog steps where they pay. With a fixed step size, plain MALA.
     #[default]
     Auto,
     /// The Metropolis-adjusted Langevin algorithm.
     Mala,
+    /// Hamiltonian Monte Carlo: several leapfrog steps before each accept or reject.
+    Hmc,
+    /// Metropolis-adjusted Langevin trajectories: HMC with friction.
+    Malt,
 }
 
 /// The preconditioner.
 #[derive(Clone, Debug, Default)]
 pub enum MetricChoice {
-    /// Learned: diagonal, or dense where that fits much better and there are few enough parameters.
+    /// Learned: dense where that is cheap beside the gradient, else low-rank; diagonal if that fits.
     #[default]
     Auto,
     /// None.
     Unit,
     /// A learned scale for each coordinate.
     Diagonal,
+    /// Learned scales, and a stretch along the few directions that they leave worst.
+    LowRank,
     /// A learned covariance matrix.
     Dense,
     /// This one, never adapted.
     Given(Metric),
+}
+
+impl MetricChoice {
+    pub(super) fn is_learned(&self) -> bool {
+        !matches!(self, Self::Unit | Self::Given(_))
+    }
+
+    /// The fullest form that the metric may take.
+    pub(super) fn room(&self, model: &Model) -> MetricForm {
+        let dim = model.dim();
+        let is_cheap = dim <= ALWAYS_DENSE_DIM
+            || dim <= MOST_AUTO_DENSE_DIM && dim * dim <= 4 * model.density.work();
+        match self {
+            Self::Auto if is_cheap => MetricForm::Dense,
+            Self::Auto | Self::LowRank => MetricForm::LowRank,
+            Self::Unit | Self::Diagonal => MetricForm::Diagonal,
+            Self::Dense => MetricForm::Dense,
+            Self::Given(metric) => metric.form(),
+        }
+    }
 }
 
 /// Where chains start.
@@ -66,7 +97,7 @@ pub struct Settings {
     pub hardware: Hardware,
     /// The method.
     pub sampler: Sampler,
-    /// By default 4,096 on a hardware GPU, else 64.
+    /// By default 64, or on a hardware GPU up to 4,096.
     pub chains: Option<usize>,
     /// Steps a chain before the first draw; by default, until the tuning settles.
     pub warmup: Option<usize>,
@@ -81,6 +112,10 @@ pub struct Settings {
     /// Fixes ε, for a proposal of mean x + (ε²/2)Σ∇log π and covariance ε²Σ. An Euler-Maruyama time
     /// step h is ε = √(2h).
     pub step_size: Option<f64>,
+    /// Fixes the leapfrog steps of `Hmc` and `Malt`.
+    pub leapfrog_steps: Option<u32>,
+    /// Fixes the friction γ of `Malt`.
+    pub friction: Option<f64>,
     /// The preconditioner Σ.
     pub metric: MetricChoice,
     /// Where chains start.
@@ -104,6 +139,8 @@ impl Default for Settings {
             min_ess: None,
             max_seconds: None,
             step_size: None,
+            leapfrog_steps: None,
+            friction: None,
             metric: MetricChoice::Auto,
             init: Init::Radius(Init::RADIUS),
             seed: None,
@@ -121,6 +158,22 @@ impl Settings {
         check_positive("the step size", self.step_size)?;
         check_positive("`--min-ess`", self.min_ess)?;
         check_positive("`--max-seconds`", self.max_seconds)?;
+        check_count(
+            "--leapfrog-steps",
+            self.leapfrog_steps.unwrap_or(1) as usize,
+            1,
+            MAX_LEAPS as usize,
+        )?;
+        check_positive("`--friction`", self.friction)?;
+        if self.leapfrog_steps.is_some() && self.sampler == Sampler::Mala {
+            return Err(Error::input(
+                "MALA has no `--leapfrog-steps`",
+                "use `--sampler hmc` or `malt`",
+            ));
+        }
+        if self.friction.is_some() && self.sampler != Sampler::Malt {
+            return Err(Error::input("only MALT has a `--friction`", "use `--sampler malt`"));
+        }
         if let Init::Radius(radius) = self.init {
             check_positive("the radius of `--init`", Some(radius).filter(|&r| r != 0.0))?;
         }
@@ -131,10 +184,24 @@ impl Settings {
                     "a dense metric is limited to {MAX_DENSE_DIM} parameters, not {}",
                     model.dim()
                 ),
-                "use `--metric diag`",
+                "use `--metric low-rank`",
             )),
             _ => Ok(()),
         }
+    }
+
+    /// The sampler, once what the other settings imply of `Auto` is taken in.
+    pub(super) fn method(&self) -> Sampler {
+        match self.sampler {
+            Sampler::Auto if self.leapfrog_steps.is_some() => Sampler::Hmc,
+            Sampler::Auto if self.step_size.is_some() => Sampler::Mala,
+            sampler => sampler,
+        }
+    }
+
+    /// With a fixed step and a fixed metric, the run is the textbook algorithm from its first step.
+    pub(super) fn adapts(&self) -> bool {
+        self.warmup != Some(0) && (self.step_size.is_none() || self.metric.is_learned())
     }
 
     pub(super) fn least_ess(&self) -> f64 {

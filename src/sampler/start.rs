@@ -12,9 +12,9 @@ use crate::error::{Error, Result};
 /// Draws for each chain before it is given up.
 const ATTEMPTS: usize = 100;
 
-/// Places the chains. `None` if there are starts that are valid only in f64.
-pub fn start(chains: &mut Chains, init: &Init, seed: u64) -> Result<Option<Ensemble>> {
-    let (model, count) = (chains.model.clone(), chains.count);
+/// Places the chains, each `group` of them at one point. False if starts are valid only in f64.
+pub fn start(chains: &mut Chains, init: &Init, group: usize, seed: u64) -> Result<bool> {
+    let (model, count) = (chains.model.clone(), chains.capacity.div_ceil(group));
     let (given, radius) = match init {
         Init::Radius(radius) => (vec![None; model.dim()], *radius),
         Init::Values(values) => (model.frontend.unconstrain(values)?, Init::RADIUS),
@@ -43,15 +43,13 @@ pub fn start(chains: &mut Chains, init: &Init, seed: u64) -> Result<Option<Ensem
         return Err(Error::input(cause, "look for data outside the support of its distribution"));
     }
     if invalid.len() < count {
-        let valid = (0..count).filter(|&chain| ensemble.is_valid(chain));
-        let ensemble = ensemble.select(valid.cycle().take(count));
-        if !invalid.is_empty() {
-            chains.restore(&ensemble)?;
-        }
-        return Ok(Some(ensemble));
+        let valid = (0..count).filter(|&chain| ensemble.is_valid(chain)).cycle();
+        let sources =
+            valid.flat_map(|chain| std::iter::repeat_n(chain, group)).take(chains.capacity);
+        return chains.restore(&ensemble.select(sources)).map(|()| true);
     }
     let (site, what) = match find_fault::<f64>(&model.density, &positions[..model.dim()]) {
-        None => return Ok(None),
+        None => return Ok(false),
         Some(Fault::LogDensity(site)) => (site, "the log density".into()),
         Some(Fault::Gradient(site, i)) => (site, format!("the derivative in coordinate {}", i + 1)),
     };

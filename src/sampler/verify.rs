@@ -6,13 +6,17 @@ use serde::Serialize;
 
 use super::chains::{ChainState, Chains};
 use super::processor::{Precision, Processor};
-use super::settings::MetricChoice;
+use super::settings::Settings;
 use super::warmup::Typical;
 use crate::adapt::Metric;
 use crate::error::Result;
 use crate::gpu::Device;
+use crate::kernel::Trajectory;
 use crate::model::Model;
 use crate::rng;
+
+/// The first leap is MALA's, and the second has friction, so the step runs all of the kernel.
+const LEAPS: u32 = 2;
 
 const RANDOM_COUNTERS: usize = 1024;
 
@@ -42,13 +46,14 @@ pub struct Comparison {
 /// random words, log densities, gradients, and one step with its log ratio and its decision.
 pub fn verify(model: &Model, processor: &Processor, seed: u64) -> Result<Vec<Comparison>> {
     let reference = processor.cpu(Precision::F64);
-    let Typical { mut points, metric, step_size } =
-        Typical::find(model, processor, MetricChoice::Auto, seed)?;
+    let Typical { mut points, metric, trajectory } =
+        Typical::find(model, processor, &Settings::default(), seed)?;
+    let trajectory = Trajectory { leaps: [LEAPS; 2], friction: 1.0, ..trajectory };
     points.iter_mut().flatten().for_each(|x| *x = f64::from(*x as f32));
     let states = |processor: &Processor| -> Result<[Vec<ChainState>; 2]> {
         let mut chains = Chains::new(model, processor, &points, &metric, seed)?;
         let before = chains.state()?;
-        chains.advance(1, step_size)?;
+        chains.advance(1, &trajectory)?;
         Ok([before, chains.state()?])
     };
     let ([expected, expected_next], [found, found_next]) =
@@ -118,12 +123,13 @@ fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
 }
 
 fn gradient_error(metric: &Metric, a: &ChainState, b: &ChainState) -> f64 {
-    let size = metric.whitened_gradient(&a.gradient).norm_l2() / (a.gradient.len() as f64).sqrt();
-    greatest(metric.whitened_gradient(&difference(&a.gradient, &b.gradient)).iter()) / size.max(1.0)
+    let whiten = |gradient: &[f64]| metric.whiten_gradients(metric.columns(gradient));
+    let size = whiten(&a.gradient).norm_l2() / (a.gradient.len() as f64).sqrt();
+    greatest(whiten(&difference(&a.gradient, &b.gradient)).col(0).iter()) / size.max(1.0)
 }
 
 fn position_error(metric: &Metric, a: &ChainState, b: &ChainState) -> f64 {
-    greatest(metric.whiten(&difference(&a.position, &b.position)).col(0).iter())
+    greatest(metric.whiten(metric.columns(&difference(&a.position, &b.position))).col(0).iter())
 }
 
 /// The greatest magnitude, or NaN if any is.

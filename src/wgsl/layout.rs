@@ -3,6 +3,7 @@
 use super::phase::{Phases, Sharing};
 use super::pool::Pool;
 use super::source;
+use crate::adapt::{MAX_RANK, MetricForm};
 use crate::error::{Error, Result};
 use crate::ir::{Program, Slot, Stage};
 
@@ -42,8 +43,8 @@ impl Layout {
 #[derive(Clone, Copy)]
 pub struct Job {
     pub chains: usize,
-    /// Whether the metric may become dense.
-    pub is_dense: bool,
+    /// The fullest form that the metric may take.
+    pub room: MetricForm,
     pub is_software: bool,
     /// The loop turns that one thread may take in a dispatch.
     pub loop_budget: usize,
@@ -57,8 +58,8 @@ pub struct Shader {
     pub shape: Shape,
     /// The tiles of each phase of the gradient.
     pub phases: Vec<usize>,
-    /// How many steps of a fused layout fit the loop budget.
-    pub most_steps: usize,
+    /// How many leaps of a fused layout fit the loop budget.
+    pub most_leaps: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -68,6 +69,7 @@ pub struct Shape {
     pub lanes: usize,
     pub slots: usize,
     pub is_private: bool,
+    pub room: MetricForm,
 }
 
 impl Shape {
@@ -90,7 +92,7 @@ impl Shader {
         let mut layouts = Layout::ALL.into_iter().filter(|layout| (first..=last).contains(layout));
         layouts.find_map(|layout| Self::laid_out(program, job, layout)).ok_or_else(|| {
             let cause = format!(
-                "in the {last:?} layout a step takes more than the {} loop turns that this adapter \
+                "in the {last:?} layout a gradient takes more than the {} loop turns that this adapter \
                  allows a thread",
                 job.loop_budget
             );
@@ -101,8 +103,12 @@ impl Shader {
     fn laid_out(program: &Program, job: Job, layout: Layout) -> Option<Self> {
         let dim = program.dim;
         let kernel_turns = |lanes: usize| {
-            let product = if job.is_dense { dim + 1 } else { 0 };
-            dim.div_ceil(lanes) * (10 + 2 * product) + 48
+            let (each, sums) = match job.room {
+                MetricForm::Diagonal => (0, 0),
+                MetricForm::LowRank => (2 * MAX_RANK + 1, MAX_RANK),
+                MetricForm::Dense => (dim + 1, 0),
+            };
+            dim.div_ceil(lanes) * (12 + 2 * each) + 24 * sums + 48
         };
         let is_narrow = dim <= MOST_THREAD_DIM && kernel_turns(1) <= job.loop_budget;
         let lanes = match layout {
@@ -118,18 +124,18 @@ impl Shader {
             },
             _ => Sharing::Lanes(lanes),
         };
-        let phases = Phases::new(program, sharing, (program.slots + 2 * dim) as Slot);
+        let phases = Phases::new(program, sharing, (program.slots + 2 * dim + 1) as Slot);
         let turns = phases.phases.iter().map(|phase| phase.turns).chain([kernel_turns(lanes)]);
         let turns = if layout == Layout::Tiled { turns.max()? } else { turns.sum() };
         let slots = phases.slots as usize;
         let is_private = layout == Layout::Thread && slots + 2 * dim <= MOST_PRIVATE;
-        let shape = Shape { layout, lanes, slots, is_private };
+        let shape = Shape { layout, lanes, slots, is_private, room: job.room };
         (turns <= job.loop_budget).then(|| Self {
             source: source::sampler_source(program, shape, &phases),
             phases: phases.phases.iter().map(|phase| phase.tiles).collect(),
             pool: phases.pool,
             shape,
-            most_steps: job.loop_budget / turns,
+            most_leaps: job.loop_budget / turns,
         })
     }
 }

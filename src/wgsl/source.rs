@@ -6,9 +6,9 @@ use super::SUM_BLOCK;
 use super::layout::{CHAIN_GROUP, Layout, Shape};
 use super::phase::Phases;
 use super::table::{block, literal};
-use crate::adapt::MAX_DENSE_DIM;
+use crate::adapt::{MAX_DENSE_DIM, MAX_RANK, MetricForm};
 use crate::ir::Program;
-use crate::kernel::{Mode, SCALARS, Scalar, overdamped};
+use crate::kernel::{GOLDEN, Mode, SCALARS, Scalar, kinetic};
 use crate::math::row::TILE;
 use crate::rng::Purpose;
 
@@ -28,18 +28,19 @@ pub fn probe_source() -> String {
 pub fn sampler_source(program: &Program, shape: Shape, phases: &Phases) -> String {
     let is_tiled = shape.layout == Layout::Tiled;
     [
-        format!("// MALA, in the {:?} layout.\n", shape.layout).as_str(),
+        format!("// Langevin chains, in the {:?} layout.\n", shape.layout).as_str(),
         &shared_constants(),
         &model_constants(program, shape),
         &COMMON.join("\n"),
         if shape.lanes == 1 { shader!("layout/thread") } else { shader!("layout/workgroup") },
         if shape.is_private { shader!("memory/private") } else { shader!("memory/storage") },
         shader!("lib/slots"),
+        shader!("lib/metric"),
         "// The model's log density and gradient, from the proposal in the first DIM slots.",
         &phases.functions.join("\n"),
         &if is_tiled { run_phase(phases) } else { evaluate(phases) }.join("\n"),
         "",
-        shader!("kernel/overdamped"),
+        shader!("kernel/kinetic"),
         shader!("driver"),
         if is_tiled { shader!("entry/tiled") } else { shader!("entry/fused") },
     ]
@@ -69,13 +70,14 @@ fn shared_constants() -> String {
         ("FIRST_COUNTER", Scalar::COUNTERS.start),
         ("SUM_BLOCK", SUM_BLOCK),
         ("CHAIN_GROUP", CHAIN_GROUP),
+        ("GOLDEN", GOLDEN as usize),
     ];
     let reals = [
-        ("JITTER_LEAST", overdamped::JITTER_LEAST),
-        ("JITTER_WIDTH", overdamped::JITTER_WIDTH),
-        ("SEARCH_RATE", overdamped::SEARCH_RATE),
-        ("SEARCH_TARGET", overdamped::SEARCH_TARGET),
-        ("GREAT_RISE", overdamped::GREAT_RISE),
+        ("JITTER_LEAST", kinetic::JITTER_LEAST),
+        ("JITTER_WIDTH", kinetic::JITTER_WIDTH),
+        ("SEARCH_RATE", kinetic::SEARCH_RATE),
+        ("SEARCH_TARGET", kinetic::SEARCH_TARGET),
+        ("GREAT_RISE", kinetic::GREAT_RISE),
     ];
     [
         integers.map(integer).concat(),
@@ -98,13 +100,20 @@ fn model_constants(program: &Program, shape: Shape) -> String {
         ("LOG_DENSITY", program.log_density() as usize),
         ("RESULTS", program.results as usize),
         ("MOMENTUM", program.slots),
-        ("SCRATCH", program.slots + dim),
+        ("LATEST", program.slots + dim),
+        ("GAIN", program.slots + 2 * dim),
+        ("MOST_RANK", if shape.room == MetricForm::LowRank { MAX_RANK } else { 1 }),
         ("VECTORS", 2 * dim),
         ("POSITION", 0),
         ("GRADIENT", dim),
     ];
+    let flags = [
+        ("IS_CHAIN_MAJOR", shape.is_chain_major()),
+        ("IS_DENSE", shape.room == MetricForm::Dense),
+        ("IS_LOW_RANK", shape.room == MetricForm::LowRank),
+    ];
     integers.map(integer).concat()
-        + &format!("const IS_CHAIN_MAJOR = {};\n", shape.is_chain_major())
+        + &flags.map(|(name, is)| format!("const {name} = {is};\n")).concat()
 }
 
 fn integer((name, value): (&str, usize)) -> String {

@@ -1,6 +1,6 @@
 //! What only the GPU can get wrong.
 
-use langevin::{Chains, Error, Hardware, Layout, Metric, Model, Precision, Processor};
+use langevin::{Chains, Error, Hardware, Layout, Metric, Model, Precision, Processor, Trajectory};
 
 use crate::{assert_near, open, reference};
 
@@ -21,7 +21,7 @@ fn positions(processor: &Processor, chains: usize, steps: usize) -> langevin::Re
     let starts: Vec<_> = (0..chains).map(|chain| vec![(chain % 97) as f64 / 64.0]).collect();
     let model = Model::from_target("normal")?;
     let mut chains = Chains::new(&model, processor, &starts, &Metric::unit(1), 3)?;
-    chains.advance(steps, 0.5)?;
+    chains.advance(steps, &Trajectory::mala(0.5))?;
     Ok(chains.state()?.into_iter().map(|chain| chain.position[0]).collect())
 }
 
@@ -38,7 +38,7 @@ pub fn chains_in_several_banks_match_the_cpu(hardware: &Hardware) {
 
 /// With its budget lifted, a dispatch on Mesa 22 runs into the cap on loops.
 pub fn cut_loops_are_caught(hardware: &Hardware) {
-    let unlimited = Hardware { dispatch_steps: Some(u32::MAX), ..hardware.clone() };
+    let unlimited = Hardware { dispatch_leaps: Some(u32::MAX), ..hardware.clone() };
     match positions(&open(&unlimited), 1, 60_000) {
         Ok(found) => assert_eq!(found, positions(&open(hardware), 1, 60_000).unwrap()),
         Err(Error::Device(cause)) => assert!(cause.contains("loops"), "{cause}"),

@@ -1,7 +1,7 @@
 //! Answers known in closed form.
 
 use langevin::model::distribution::{normal, std_normal};
-use langevin::{Chains, Hardware, Metric, MetricChoice, Model, Real, Settings};
+use langevin::{Chains, Hardware, Metric, MetricChoice, Model, Real, Settings, Trajectory};
 use rand::prelude::*;
 use rand_distr::StandardNormal;
 
@@ -25,7 +25,7 @@ fn textbook(hardware: &Hardware) -> Settings {
 pub fn the_move_from_one_to_zero_has_log_ratio_one_eighth(hardware: &Hardware) {
     let (model, starts) = (standard_normal(1), vec![vec![1.0]; 2048]);
     let mut chains = Chains::new(&model, &open(hardware), &starts, &Metric::unit(1), 1).unwrap();
-    chains.advance(1, 1.0).unwrap();
+    chains.advance(1, &Trajectory::mala(1.0)).unwrap();
     let (moved, stayed): (Vec<_>, Vec<_>) =
         chains.state().unwrap().into_iter().partition(|chain| chain.position != [1.0]);
     for chain in &moved {
@@ -48,7 +48,8 @@ pub fn optimal_scaling_gives_acceptance_0_574(hardware: &Hardware) {
     let (dim, processor) = (1000, open(hardware));
     let (model, starts) = (standard_normal(dim), normal_draws(128, dim));
     let mut chains = Chains::new(&model, &processor, &starts, &Metric::unit(dim), 1).unwrap();
-    let acceptance = chains.advance(100, 1.65 * (dim as f64).powf(-1.0 / 6.0)).unwrap();
+    let acceptance =
+        chains.advance(100, &Trajectory::mala(1.65 * (dim as f64).powf(-1.0 / 6.0))).unwrap();
     assert_near("acceptance", acceptance, 0.574, 0.02);
 }
 
@@ -67,7 +68,10 @@ pub fn the_true_covariance_makes_acceptance_isotropic(hardware: &Hardware) {
     let white = normal_draws(128, 3);
     let coloured: Vec<_> = white.iter().map(|z| factor.map(|row| dot(&row, z)).to_vec()).collect();
     let acceptance = |model: &Model, starts: &[Vec<f64>], metric: &Metric| {
-        Chains::new(model, &open(hardware), starts, metric, 1).unwrap().advance(50, 1.4).unwrap()
+        Chains::new(model, &open(hardware), starts, metric, 1)
+            .unwrap()
+            .advance(50, &Trajectory::mala(1.4))
+            .unwrap()
     };
     let isotropic = acceptance(&standard_normal(3), &white, &Metric::unit(3));
     assert!((0.4..0.7).contains(&isotropic), "{isotropic}");

@@ -6,8 +6,8 @@ use crate::{reference, settings};
 
 pub fn one_seed_gives_the_same_bytes(hardware: &Hardware) {
     let model = reference::model("schools");
-    let bytes = |seed: u64, threads: usize, dispatch_steps: Option<u32>| {
-        let hardware = Hardware { threads: Some(threads), dispatch_steps, ..hardware.clone() };
+    let bytes = |seed: u64, threads: usize, dispatch_leaps: Option<u32>| {
+        let hardware = Hardware { threads: Some(threads), dispatch_leaps, ..hardware.clone() };
         let lengths = Settings {
             chains: Some(100),
             warmup: Some(60),

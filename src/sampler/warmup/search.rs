@@ -1,10 +1,10 @@
 //! The way in from the starts: each chain has a step size of its own, and the leaders set the metric.
 
 use super::WarmUp;
-use crate::adapt::quantile;
+use crate::adapt::{MetricForm, quantile};
 use crate::backend::Ensemble;
 use crate::error::Result;
-use crate::kernel::Mode;
+use crate::kernel::{Mode, Trajectory};
 
 /// Steps between updates of the metric.
 const WINDOW: usize = 5;
@@ -22,12 +22,9 @@ const LEVEL_WINDOWS: usize = 4;
 const IGNORED: f64 = 0.25;
 
 impl WarmUp<'_> {
-    /// Runs from `ensemble`, where the chains stand, until their log densities level off.
-    pub(super) fn search(
-        &mut self,
-        mut ensemble: Ensemble,
-        limit: Option<usize>,
-    ) -> Result<Ensemble> {
+    /// Runs the chains until their log densities level off.
+    pub(super) fn search(&mut self, limit: Option<usize>) -> Result<Ensemble> {
+        let mut ensemble = self.chains.read()?;
         for chain in 0..ensemble.chains() {
             let steepness = ensemble.squared_gradient(chain).powf(0.25);
             ensemble.tallies[chain].step_size = (0.3 / steepness).min(1.0);
@@ -38,7 +35,12 @@ impl WarmUp<'_> {
         for window in 1..=limit.unwrap_or(MOST_STEPS).min(MOST_STEPS) / WINDOW {
             let points;
             (points, ensemble) = self.explore()?;
-            self.learn(&points, &ensemble, window > 2)?;
+            let is_dense = window > 2 && self.chains.room == MetricForm::Dense;
+            self.learn(
+                &points,
+                &ensemble,
+                if is_dense { MetricForm::Dense } else { MetricForm::Diagonal },
+            )?;
             let now = [0.5, 0.9].map(|share| level(&ensemble, share));
             let is_level =
                 |i: usize| (now[i] - levels[window - 1 - LEVEL_WINDOWS][i]).abs() < tolerance;
@@ -53,14 +55,6 @@ impl WarmUp<'_> {
         self.chains.read()
     }
 
-    /// Replaces the chains that have not come near the leaders.
-    pub(super) fn replace_laggards(&mut self, ensemble: Ensemble) -> Result<Ensemble> {
-        let least = level(&ensemble, 0.9) - 10.0 - 5.0 * spread(&ensemble);
-        let ensemble = self.replace(&ensemble, |chain| ensemble.tallies[chain].log_density < least);
-        self.chains.restore(&ensemble)?;
-        Ok(ensemble)
-    }
-
     /// One window: the better chains at as many of its last steps as a fit needs, and its end.
     fn explore(&mut self) -> Result<(Ensemble, Ensemble)> {
         let usable = (1.0 - IGNORED) * self.chains.count as f64;
@@ -70,14 +64,12 @@ impl WarmUp<'_> {
             self.chains.step(
                 Mode::Search,
                 if snapshot == 0 { 1 + WINDOW - snapshots } else { 1 },
-                0.0,
+                &Trajectory::mala(0.0),
             )?;
             last = self.chains.read()?;
             let least = level(&last, IGNORED);
-            points.extend(
-                &last,
-                (0..last.chains()).filter(|&c| last.tallies[c].log_density >= least),
-            );
+            let better = (0..last.chains()).filter(|&c| last.tallies[c].log_density >= least);
+            self.gather(&mut points, &last, better.collect());
         }
         Ok((points, last))
     }
@@ -86,6 +78,11 @@ impl WarmUp<'_> {
 /// A quantile of the chains' log densities.
 pub fn level(ensemble: &Ensemble, share: f64) -> f64 {
     quantile(ensemble.tallies.iter().map(|tally| tally.log_density), share)
+}
+
+/// A gap in log density that no two chains in one mode have.
+pub fn margin(ensemble: &Ensemble) -> f64 {
+    10.0 + 5.0 * spread(ensemble)
 }
 
 /// The standard deviation of a normal target's log density.

@@ -1,4 +1,4 @@
-// The Metropolis-adjusted Langevin move. The twin, with the theory, is `src/kernel/overdamped.rs`.
+// Metropolis-adjusted Langevin trajectories. The twin, with the theory, is `src/kernel/kinetic.rs`.
 //
 // The proposal is the first DIM slots. Every lane of a chain computes the same scalars.
 
@@ -11,30 +11,40 @@ fn begin(stream: Stream) -> f32 {
     return jitter * scalars[SCALAR_STEP_SIZE];
 }
 
-// Draws the momentum, gives it half a kick, and writes the proposal.
-fn before_gradient(stream: Stream, step_size: f32) {
-    let half_step = step_size * 0.5;
+// Brings the momentum to the middle of this leap, and moves the proposal.
+fn before_gradient(stream: Stream, leap: u32, step_size: f32) {
+    let is_first = leap == 0u;
+    let noise = select(params.noise, 1.0, is_first);
     for (var block = lane; 4u * block < DIM; block += LANES) {
-        let normals = draw_normals(stream, block);
+        var normals = vec4(0.0);
+        if noise != 0.0 {
+            normals = draw_normals(stream, leap, block);
+        }
         for (var i = 4u * block; i < min(4u * block + 4u, DIM); i++) {
-            store(MOMENTUM + i, half_step * recall(GRADIENT + i) + normals[i % 4u]);
+            let kick = step_size * 0.5 * select(load(LATEST + i), recall(GRADIENT + i), is_first);
+            let value = normals[i % 4u] * noise + kick;
+            store(MOMENTUM + i, select((load(MOMENTUM + i) + kick) * params.memory + value, value, is_first));
         }
     }
     chain_sync();
+    project(false, MOMENTUM);
     for (var i = lane; i < DIM; i += LANES) {
-        store(i, step_size * precondition(false, MOMENTUM, i) + recall(POSITION + i));
+        let start = select(load(i), recall(POSITION + i), is_first);
+        store(i, step_size * precondition(false, MOMENTUM, i) + start);
     }
     chain_sync();
 }
 
-// Whitens the proposal's gradient into the scratch slots, and returns the gain in kinetic energy.
-fn after_gradient(step_size: f32) -> f32 {
+// Whitens the proposal's gradient into the slots from LATEST on, and returns this leap's gain in
+// kinetic energy.
+fn after_gradient(leap: u32, step_size: f32) -> f32 {
     let half_step = step_size * 0.5;
     var sum = 0.0;
+    project(true, RESULTS);
     for (var i = lane; i < DIM; i += LANES) {
-        let old = recall(GRADIENT + i);
+        let old = select(load(LATEST + i), recall(GRADIENT + i), leap == 0u);
         let fresh = precondition(true, RESULTS, i);
-        store(SCRATCH + i, fresh);
+        store(LATEST + i, fresh);
         let mean = half_step * 0.5 * (fresh - old) + load(MOMENTUM + i);
         sum += (old + fresh) * mean;
     }
@@ -66,7 +76,6 @@ fn finish(stream: Stream, kinetic_gain: f32) {
     scalars[SCALAR_INVALID] += f32(!valid);
     for (var i = lane; i < DIM; i += LANES) {
         retain(POSITION + i, select(recall(POSITION + i), load(i), accept));
-        retain(GRADIENT + i, select(recall(GRADIENT + i), load(SCRATCH + i), accept));
+        retain(GRADIENT + i, select(recall(GRADIENT + i), load(LATEST + i), accept));
     }
-    chain_sync();
 }

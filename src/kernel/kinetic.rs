@@ -1,8 +1,10 @@
-//! The Metropolis-adjusted Langevin move (Roberts and Tweedie 1996). It is exact.
+//! Metropolis-adjusted Langevin trajectories (Riou-Durand and Vogrinc 2022). The move is exact.
 //!
-//! With step size ε and metric Σ = AAᵀ the proposal is x + (ε²/2) Σ ∇log π + ε A z. It is computed as
-//! one leapfrog step in whitened coordinates, where the log ratio of the two proposal densities is
-//! the loss of kinetic energy. The twin is `shaders/kernel/overdamped.wgsl`.
+//! A step draws a momentum, takes leaps (leapfrog steps) in whitened coordinates, and accepts on the
+//! energy that the leaps lost. Friction between leaps keeps the momentum's law, so it costs nothing
+//! in the ratio; without friction this is HMC. One leap is MALA (Roberts and Tweedie 1996): with step
+//! size ε and metric Σ = AAᵀ the proposal is x + (ε²/2) Σ ∇log π + ε A z, and the log ratio of its two
+//! densities is the loss of kinetic energy. The twin is `shaders/kernel/kinetic.wgsl`.
 
 use fearless_simd::prelude::*;
 
@@ -27,7 +29,7 @@ pub const GREAT_RISE: f64 = 10.0;
 #[inline(always)]
 pub fn begin<S: Simd, T: Float>(simd: S, step: &Step<T>) -> Row<T> {
     if step.mode != Mode::Search {
-        return Row::splat(T::of(step.shared_step_size));
+        return Row::splat(T::of(step.trajectory.step_size));
     }
     let mut sizes = step.stream.uniform::<S, T>(simd, Purpose::Jitter);
     for part in T::PARTS {
@@ -37,7 +39,7 @@ pub fn begin<S: Simd, T: Float>(simd: S, step: &Step<T>) -> Row<T> {
     sizes
 }
 
-/// Draws the momentum, gives it half a kick, and writes the proposal.
+/// Brings the momentum to the middle of this leap, and moves the proposal.
 #[inline(always)]
 pub fn before_gradient<S: Simd, T: Float>(
     simd: S,
@@ -45,49 +47,58 @@ pub fn before_gradient<S: Simd, T: Float>(
     step_size: &Row<T>,
     proposal: &mut [Row<T>],
 ) {
-    for (block, momenta) in step.momentum.chunks_mut(4).enumerate() {
-        let normals = step.stream.normals(simd, block);
-        for (i, momentum) in momenta.iter_mut().enumerate() {
-            let (normal, gradient) = (normals[i].cast::<T>(), &step.tile.gradient[4 * block + i]);
-            for part in T::PARTS {
-                let half = step_size.get(simd, part) * T::of(0.5);
-                momentum.set(part, half.mul_add(gradient.get(simd, part), normal.get(simd, part)));
+    let is_first = step.leap == 0;
+    let gradient: &[Row<T>] = if is_first { &step.tile.gradient } else { step.gradient };
+    let [memory, noise] = if is_first { [0.0, 1.0] } else { step.trajectory.refreshment() };
+    let mut normals = [Row::default(); 4];
+    for (i, (momentum, gradient)) in step.momentum.iter_mut().zip(gradient).enumerate() {
+        if i % 4 == 0 && noise != 0.0 {
+            normals = step.stream.normals(simd, step.leap, i / 4);
+        }
+        let normal = normals[i % 4].cast::<T>();
+        for part in T::PARTS {
+            let kick = step_size.get(simd, part) * T::of(0.5) * gradient.get(simd, part);
+            let mut value = normal.get(simd, part).mul_add(T::of(noise), kick);
+            if !is_first {
+                value = (momentum.get(simd, part) + kick).mul_add(T::of(memory), value);
             }
+            momentum.set(part, value);
         }
     }
-    step.metric.apply(simd, false, step.momentum, proposal);
-    for (proposal, position) in proposal.iter_mut().zip(&step.tile.position) {
+    step.metric.apply(simd, false, step.momentum, step.scratch);
+    for ((proposal, position), velocity) in
+        proposal.iter_mut().zip(&step.tile.position).zip(&*step.scratch)
+    {
         for part in T::PARTS {
-            let drift = proposal.get(simd, part);
-            proposal.set(part, step_size.get(simd, part).mul_add(drift, position.get(simd, part)));
+            let from = if is_first { position } else { &*proposal }.get(simd, part);
+            proposal.set(part, step_size.get(simd, part).mul_add(velocity.get(simd, part), from));
         }
     }
 }
 
-/// Whitens the proposal's gradient into `scratch`, and returns the gain in kinetic energy.
+/// Whitens the proposal's gradient, and adds this leap's gain in kinetic energy.
 #[inline(always)]
 pub fn after_gradient<S: Simd, T: Float>(
     simd: S,
     step: &mut Step<T>,
     step_size: &Row<T>,
     gradient: &[Row<T>],
-) -> Row<T> {
+    kinetic_gain: &mut Row<T>,
+) {
     step.metric.apply(simd, true, gradient, step.scratch);
-    let mut gain = Row::default();
+    let before: &[Row<T>] = if step.leap == 0 { &step.tile.gradient } else { step.gradient };
     for part in T::PARTS {
         let half = step_size.get(simd, part) * T::of(0.5);
         let mut sum = splat::<S, T>(simd, 0.0);
-        for ((momentum, old), new) in
-            step.momentum.iter().zip(&step.tile.gradient).zip(&*step.scratch)
-        {
+        for ((momentum, old), new) in step.momentum.iter().zip(before).zip(&*step.scratch) {
             let (old, new) = (old.get(simd, part), new.get(simd, part));
             // ½(p′² − p²) as a difference times a mean: the two squares would cancel.
             let mean = (half * T::of(0.5)).mul_add(new - old, momentum.get(simd, part));
             sum = (old + new).mul_add(mean, sum);
         }
-        gain.set(part, half * sum);
+        kinetic_gain.set(part, half.mul_add(sum, kinetic_gain.get(simd, part)));
     }
-    gain
+    std::mem::swap(&mut step.gradient, &mut step.scratch);
 }
 
 /// Accepts or rejects.
@@ -110,8 +121,8 @@ pub fn finish<S: Simd, T: Float>(
         let log_ratio = rise - kinetic_gain.get(simd, part);
         let valid = log_ratio.is_finite();
         let mut acceptance = valid.select(vector::exp::<S, T>(log_ratio.min(zero)), zero);
-        let mut accept =
-            valid & vector::log_of_positive::<S, T>(uniform.get(simd, part)).simd_lt(log_ratio);
+        let log_uniform = vector::log_of_positive::<S, T>(uniform.get(simd, part));
+        let mut accept = valid & log_uniform.simd_lt(log_ratio);
         if step.mode == Mode::Search {
             let is_great = valid & rise.simd_gt(T::of(proposal.len() as f64 + GREAT_RISE));
             accept |= is_great;
@@ -130,7 +141,7 @@ pub fn finish<S: Simd, T: Float>(
         invalid.set(part, invalid.get(simd, part) + valid.select(zero, one));
         accepted.set(part, accept.select(one, zero));
     }
-    for (old, new) in [(&mut tile.position, proposal), (&mut tile.gradient, &*step.scratch)] {
+    for (old, new) in [(&mut tile.position, proposal), (&mut tile.gradient, &*step.gradient)] {
         for (old, new) in old.iter_mut().zip(new) {
             for part in T::PARTS {
                 let accept = accepted.get(simd, part).simd_gt(zero);

@@ -1,0 +1,124 @@
+//! Diagnostics from each chain's mean, which need many chains and no stored draws.
+//!
+//! Nested R-hat is from Margossian, Hoffman, Sountsov, Riou-Durand, Vehtari and Gelman, "Nested
+//! R-hat: assessing the convergence of Markov chain Monte Carlo when running many short chains".
+
+use rayon::prelude::*;
+
+/// Sums over the draws of each chain, for the first few variables of a draw.
+pub struct ChainSums {
+    chains: usize,
+    draws: usize,
+    columns: Vec<Column>,
+}
+
+/// Sums of the powers of a variable's distance from `centre`.
+#[derive(Clone)]
+struct Column {
+    centre: f64,
+    first: Vec<f64>,
+    second: Vec<f64>,
+    fourth: Vec<f64>,
+}
+
+/// NaN where undefined.
+pub struct Between {
+    /// The variance of the draws over that of the chains' means, times the chains: the lesser of
+    /// that for the variable and for its centred square.
+    pub ess: f64,
+    /// The spread of groups that shared a start, against the spread within them.
+    pub nested_rhat: f64,
+}
+
+impl ChainSums {
+    pub fn new(variables: usize, chains: usize) -> Self {
+        let zeros = vec![0.0; chains];
+        let column =
+            Column { centre: 0.0, first: zeros.clone(), second: zeros.clone(), fourth: zeros };
+        Self { chains, draws: 0, columns: vec![column; variables] }
+    }
+
+    /// Adds `draws` draws, laid out `[draw][variable][chain]`.
+    pub fn push(&mut self, values: &[f64], draws: usize) {
+        let (chains, is_first) = (self.chains, self.draws == 0);
+        let least = (1 << 16) / (draws * chains) + 1;
+        self.columns.par_iter_mut().with_min_len(least).enumerate().for_each(|(index, column)| {
+            if is_first {
+                column.centre = mean(&values[index * chains..][..chains]);
+            }
+            for draw in values.chunks(values.len() / draws) {
+                let sums = column.first.iter_mut().zip(&mut column.second).zip(&mut column.fourth);
+                for (((first, second), fourth), value) in sums.zip(&draw[index * chains..]) {
+                    let distance = value - column.centre;
+                    *first += distance;
+                    *second += distance.powi(2);
+                    *fourth += distance.powi(4);
+                }
+            }
+        });
+        self.draws += draws;
+    }
+
+    /// For groups of `group` consecutive chains; a last, short group is left out.
+    pub fn summarise(&self, group: usize) -> Vec<Between> {
+        let means =
+            |sums: &[f64]| sums.iter().map(|sum| sum / self.draws as f64).collect::<Vec<_>>();
+        let summarise = |column: &Column| {
+            let [first, second, fourth] =
+                [&column.first, &column.second, &column.fourth].map(|sums| means(sums));
+            let total = |means: &[f64], squares: &[f64]| mean(squares) - mean(means).powi(2);
+            let ess = |means: &[f64], squares: &[f64]| {
+                self.chains as f64 * total(means, squares) / variance(means)
+            };
+            let between = variance(&first.chunks_exact(group).map(mean).collect::<Vec<_>>());
+            let within = (first.chunks_exact(group).zip(second.chunks_exact(group)))
+                .map(|(a, b)| total(a, b));
+            Between {
+                ess: ess(&first, &second).min(ess(&second, &fourth)),
+                nested_rhat: (1.0 + between / mean(&within.collect::<Vec<_>>())).sqrt(),
+            }
+        };
+        self.columns.iter().map(summarise).collect()
+    }
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+fn variance(values: &[f64]) -> f64 {
+    let centre = mean(values);
+    values.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / (values.len() as f64 - 1.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+    use rand_distr::StandardNormal;
+
+    use super::*;
+
+    /// 4,096 chains of 20 independent normal draws, each chain shifted by `shift`.
+    fn between(shift: impl Fn(usize) -> f64) -> Between {
+        let mut rng = StdRng::seed_from_u64(1);
+        let draw = |i: usize| 1e6 + rng.sample::<f64, _>(StandardNormal) + shift(i % 4096);
+        let mut sums = ChainSums::new(1, 4096);
+        sums.push(&(0..20 * 4096).map(draw).collect::<Vec<_>>(), 20);
+        sums.summarise(16).remove(0)
+    }
+
+    #[test]
+    fn independent_draws_count_in_full() {
+        let Between { ess, nested_rhat } = between(|_| 0.0);
+        assert!((ess / (20.0 * 4096.0) - 1.0).abs() < 0.1, "{ess}");
+        assert!((nested_rhat - (1.0 + 1.0 / 320f64).sqrt()).abs() < 5e-4, "{nested_rhat}");
+    }
+
+    #[test]
+    fn only_shifts_that_follow_the_groups_raise_nested_rhat() {
+        let [by_group, by_chain] = [16, 1].map(|run| between(|chain| (chain / run % 2) as f64));
+        assert!((by_group.nested_rhat - 1.25f64.sqrt()).abs() < 0.01, "{}", by_group.nested_rhat);
+        assert!(by_chain.nested_rhat < 1.003, "{}", by_chain.nested_rhat);
+        assert!((by_chain.ess / (4096.0 * 1.25 / 0.3) - 1.0).abs() < 0.1, "{}", by_chain.ess);
+    }
+}

@@ -1,0 +1,121 @@
+//! The rules that pick the back end and the number of chains. They count work and never look at a
+//! clock, so a seed repeats.
+
+use super::chains::Chains;
+use super::processor::{BackendChoice, Hardware, Precision, Processor};
+use super::settings::{self, MetricChoice, Settings};
+use super::warmup::LEAST_CHAINS;
+use crate::adapt::MetricForm;
+use crate::error::Result;
+use crate::model::Model;
+
+/// Every chain pays for warm-up, so only a GPU gains from thousands.
+const CPU_CHAINS: usize = 64;
+const GPU_CHAINS: usize = 4096;
+
+/// A GPU gets fewer chains where their state or their work would pass these, but no fewer than 256.
+const GPU_COORDINATES: usize = 1 << 22;
+const GPU_WORK: usize = 1 << 34;
+
+/// The CPU does this many operations in about the time that a GPU takes to start.
+const GPU_START_WORK: f64 = 1e10;
+
+/// Gradients for each effective draw, and for each chain's warm-up, in a typical run.
+const TYPICAL_DRAW: f64 = 20.0;
+const TYPICAL_WARMUP: f64 = 500.0;
+
+/// A mode is found only from a start in its basin, so cheap models search from at least this many.
+pub const STARTS: usize = 256;
+const CHEAP_WORK: usize = 20_000;
+
+/// How many chains there are at each stage.
+#[derive(Clone, Copy)]
+pub struct Counts {
+    pub searching: usize,
+    pub sampling: usize,
+    /// Consecutive chains that share a start, for nested R-hat.
+    pub group: usize,
+}
+
+impl Counts {
+    pub fn new(model: &Model, settings: &Settings, is_hardware_gpu: bool) -> Self {
+        let most = settings::most_chains(model);
+        let on_gpu = (GPU_COORDINATES / model.dim()).min(GPU_WORK / leap_work(model));
+        let on_gpu = 1 << on_gpu.clamp(STARTS, GPU_CHAINS).ilog2();
+        let sampling =
+            settings.chains.unwrap_or(if is_hardware_gpu { on_gpu } else { CPU_CHAINS }.min(most));
+        let least = if leap_work(model) <= CHEAP_WORK { STARTS } else { LEAST_CHAINS };
+        let least = match settings.metric {
+            _ if !settings.adapts() => 1,
+            MetricChoice::Dense => least.max(model.dim()),
+            _ => least,
+        };
+        Self {
+            searching: sampling.max(least.min(most)),
+            sampling,
+            group: (sampling / STARTS).max(1),
+        }
+    }
+
+    /// Those that tune: all that search, if a dense metric needs their number.
+    pub fn tuning(self, model: &Model, room: MetricForm) -> usize {
+        if room == MetricForm::Dense { self.sampling.max(model.dim()) } else { self.sampling }
+    }
+}
+
+/// About how many operations one leap of one chain takes, with a diagonal metric.
+pub fn leap_work(model: &Model) -> usize {
+    model.density.work() + 20 * model.dim() + 100
+}
+
+/// Whether `auto` keeps this job on the CPU without looking for a GPU.
+pub fn is_small(model: &Model, settings: &Settings) -> bool {
+    let chains = settings.chains.unwrap_or(CPU_CHAINS) as f64;
+    let warmup = chains * settings.warmup.map_or(TYPICAL_WARMUP, |steps| steps as f64);
+    let fixed = settings.draws.map(|draws| chains * (draws * settings.thin) as f64);
+    let gradients = warmup + fixed.unwrap_or(TYPICAL_DRAW * settings.least_ess());
+    gradients * (leap_work(model) as f64) < GPU_START_WORK
+}
+
+/// Chains on the hardware that the settings choose, and a note if `auto` fell to the CPU.
+pub fn open(model: &Model, settings: &Settings, seed: u64) -> Result<(Chains, Option<String>)> {
+    let hardware = &settings.hardware;
+    let on = |hardware: &Hardware| chains(model, settings, &Processor::open(hardware)?, seed);
+    let is_free = hardware.backend == BackendChoice::Auto && hardware.adapter.is_none();
+    if !is_free || hardware.precision == Precision::F64 {
+        return Ok((on(hardware)?, None));
+    }
+    let why = match (!is_small(model, settings)).then(|| on(hardware)) {
+        None => "the job is too small to wait for a GPU".into(),
+        Some(Ok(chains)) if chains.processor.adapter().is_some() => return Ok((chains, None)),
+        Some(Ok(_)) => "no hardware GPU was found".into(),
+        Some(Err(error)) => error.to_string().lines().take(1).collect::<String>(),
+    };
+    let cpu = Hardware { backend: BackendChoice::Cpu, ..hardware.clone() };
+    Ok((on(&cpu)?, Some(format!("this ran on the CPU, as {why}"))))
+}
+
+/// Room for the chains of a run, under its first metric.
+pub fn chains(
+    model: &Model,
+    settings: &Settings,
+    processor: &Processor,
+    seed: u64,
+) -> Result<Chains> {
+    let counts = Counts::new(model, settings, processor.is_hardware_gpu());
+    let mut chains =
+        Chains::unplaced(model, processor, counts.searching, settings.metric.room(model), seed)?;
+    if let MetricChoice::Given(metric) = &settings.metric {
+        chains.metric = metric.clone();
+    }
+    Ok(chains)
+}
+
+/// The complete WGSL that [`sample`](crate::sample) would run on a GPU. With no adapter chosen, it
+/// is the WGSL for a hardware GPU with no cap on loops.
+pub fn shader(model: &Model, settings: &Settings) -> Result<String> {
+    settings.check(model)?;
+    let processor = Processor::open(&settings.hardware)?;
+    let counts = Counts::new(model, settings, !processor.is_software_gpu());
+    Ok(processor.shader(&model.density, counts.searching, settings.metric.room(model))?.source)
+}
