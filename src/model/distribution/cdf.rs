@@ -3,7 +3,7 @@
 //! Parameters are as for the density of the same name. A point at or beyond an end of the support
 //! gives exactly 0 or −∞, with a zero gradient, because truncation often asks for one.
 
-use std::f64::consts::{LN_2, PI};
+use std::f64::consts::{LN_2, PI, TAU};
 
 use super::positive;
 use crate::ir::Real;
@@ -11,7 +11,8 @@ use crate::model::reduce::log_sum_exp;
 pub use crate::model::special::Tail;
 use crate::model::special::Tail::{Lower, Upper};
 use crate::model::special::{acos, atan2, integrate_from_zero, log_diff_exp, log_logistic, logit};
-use crate::model::special::{log_beta, log_incomplete_beta, log_incomplete_gamma, owens_t, sign};
+use crate::model::special::{log1m_exp, owens_t, sign};
+use crate::model::special::{log_beta, log_incomplete_beta, log_incomplete_gamma};
 
 /// `inside`, unless the point is `below` or `above` the support.
 fn within(tail: Tail, below: Real, above: Real, inside: impl FnOnce() -> Real) -> Real {
@@ -197,18 +198,36 @@ pub fn uniform(tail: Tail, y: Real, alpha: Real, beta: Real) -> Real {
     within(tail, y.le(alpha), y.ge(beta), || (part() / (beta - alpha)).ln())
 }
 
-/// See [`super::von_mises`]. The support is taken to be `mu` ± π.
+/// See [`super::von_mises`]. The circle is cut at ±π, wherever `mu` is.
 pub fn von_mises(tail: Tail, y: Real, mu: Real, kappa: Real) -> Real {
-    let angle = y - mu;
-    within(tail, angle.le(-PI), angle.ge(PI), || {
-        let (angle, kappa) = (mirrored(tail, angle), kappa.provided(kappa.ge(0.0)));
-        // The mass from `start` to π, over the part in which the integrand falls by e⁴⁰ or less.
-        let log_mass = |start: Real| {
-            let drop = (start.cos() - 40.0 / kappa).detach();
-            let end = drop.le(-1.0).branch(|| PI.into(), || acos(drop));
-            let integrand = |u: Real| (kappa * ((start + u).cos() - start.cos())).exp();
-            integrate_from_zero(end - start, integrand).ln() + kappa * start.cos()
+    let kappa = kappa.provided(kappa.ge(0.0));
+    let wrapped = |angle: Real| angle - TAU * (angle / TAU + 0.5).floor();
+    let below = |angle: Real| centred_von_mises(angle, kappa);
+    within(tail, y.le(-PI), y.ge(PI), || {
+        let (point, cut) = (wrapped(y - mu), wrapped(PI - mu));
+        let (start, end) = tail.choose((cut, point), (point, cut));
+        // An arc and its mirror image have one mass, and the left one does not cancel.
+        let left = (start + end).lt(0.0);
+        let (start, end) = (left.select(start, -end), left.select(end, -start));
+        let (to_start, to_end) = (below(-sign(start) * start), below(end));
+        let around = || {
+            let beyond = start.lt(0.0).branch(|| log1m_exp(to_start), || to_start);
+            log_sum_exp(&[beyond, to_end])
         };
+        start.lt(end).branch(|| log_diff_exp(to_end, to_start), around)
+    })
+}
+
+/// The log probability from −π to `angle` under the von Mises distribution with direction 0.
+fn centred_von_mises(angle: Real, kappa: Real) -> Real {
+    // The mass from `start` to π, over the part in which the integrand falls by e⁴⁰ or less.
+    let log_mass = |start: Real| {
+        let drop = (start.cos() - 40.0 / kappa).detach();
+        let end = drop.le(-1.0).branch(|| PI.into(), || acos(drop));
+        let integrand = |u: Real| (kappa * ((start + u).cos() - start.cos())).exp();
+        integrate_from_zero(end - start, integrand).ln() + kappa * start.cos()
+    };
+    within(Lower, angle.le(-PI), angle.ge(PI), || {
         let beyond = log_mass(sign(angle) * angle) - log_mass(Real::ZERO) - LN_2;
         angle.lt(0.0).select(beyond, (-beyond.exp()).ln_1p())
     })
