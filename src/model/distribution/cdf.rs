@@ -1,7 +1,9 @@
 //! The log probability of either [`Tail`] of each univariate distribution.
 //!
-//! Parameters are as for the density of the same name. A point at or beyond an end of the support
-//! gives exactly 0 or −∞, with a zero gradient, because truncation often asks for one.
+//! Parameters are as for the density of the same name. A point at an end of the support gives
+//! exactly 0 or −∞, with a zero gradient, because truncation often asks for one. Beyond the end it
+//! gives NaN where Stan rejects it, which is for the continuous distributions on a half-line or on
+//! a fixed interval.
 
 use std::f64::consts::{LN_2, PI, TAU};
 
@@ -11,8 +13,8 @@ use crate::model::reduce::log_sum_exp;
 pub use crate::model::special::Tail;
 use crate::model::special::Tail::{Lower, Upper};
 use crate::model::special::{acos, atan2, integrate_from_zero, log_diff_exp, log_logistic, logit};
-use crate::model::special::{log1m_exp, owens_t, sign};
 use crate::model::special::{log_beta, log_incomplete_beta, log_incomplete_gamma};
+use crate::model::special::{log1m_exp, owens_t, sign};
 
 /// `inside`, unless the point is `below` or `above` the support.
 fn within(tail: Tail, below: Real, above: Real, inside: impl FnOnce() -> Real) -> Real {
@@ -32,6 +34,17 @@ fn located(tail: Tail, y: Real, mu: Real, scale: Real, inside: impl FnOnce(Real)
 
 fn from(tail: Tail, y: Real, least: impl Into<Real>, inside: impl FnOnce() -> Real) -> Real {
     within(tail, y.le(least), is_constant(y, f64::INFINITY), inside)
+}
+
+/// Like [`from`], but NaN below the support.
+fn only_from(tail: Tail, y: Real, least: impl Into<Real>, inside: impl FnOnce() -> Real) -> Real {
+    let least = least.into();
+    from(tail, y, least, inside).provided(y.ge(least))
+}
+
+/// Like [`within`], from `lower` to `upper`, but NaN outside.
+fn only_within(tail: Tail, y: Real, lower: f64, upper: f64, inside: impl FnOnce() -> Real) -> Real {
+    within(tail, y.le(lower), y.ge(upper), inside).provided(y.ge(lower) * y.le(upper))
 }
 
 /// The point whose lower tail, in a distribution symmetric about 0, is this `tail` at `z`.
@@ -109,7 +122,9 @@ pub fn gumbel(tail: Tail, y: Real, mu: Real, beta: Real) -> Real {
 /// See [`super::skew_normal`].
 pub fn skew_normal(tail: Tail, y: Real, xi: Real, omega: Real, alpha: Real) -> Real {
     located(tail, y, xi, omega, |z| {
-        let (z, alpha) = (mirrored(tail, z), mirrored(tail, alpha));
+        // What is computed is the mass beyond the point, on its side of `xi`.
+        let (left, side) = (mirrored(tail, z).lt(0.0), -sign(mirrored(tail, z)));
+        let (z, alpha) = (side * mirrored(tail, z), side * mirrored(tail, alpha));
         // In the thin tail Φ − 2T cancels. Its integral from α on has no subtraction.
         let thin = || {
             let end = ((alpha.square() + 80.0 / z.square()).sqrt() - alpha).detach();
@@ -120,7 +135,8 @@ pub fn skew_normal(tail: Tail, y: Real, xi: Real, omega: Real, alpha: Real) -> R
                 - 0.5 * z.square() * (1.0 + alpha.square())
         };
         let direct = || (z.ln_phi().exp() - 2.0 * owens_t(z, alpha)).ln();
-        (z.lt(0.0) * (alpha * z).lt(-1.0)).branch(thin, direct)
+        let beyond = (alpha * z).lt(-1.0).branch(thin, direct);
+        left.branch(|| beyond, || log1m_exp(beyond))
     })
 }
 
@@ -129,73 +145,79 @@ pub fn exp_mod_normal(tail: Tail, y: Real, mu: Real, sigma: Real, lambda: Real) 
     located(tail, y, mu, sigma, |z| {
         let shift = positive(lambda) * sigma;
         let carried = shift * (0.5 * shift - z) + (z - shift).ln_phi();
+        let lower = || log_diff_exp(z.ln_phi(), carried);
         match tail {
-            Lower => log_diff_exp(z.ln_phi(), carried),
-            Upper => log_sum_exp(&[(-z).ln_phi(), carried]),
+            Lower => lower(),
+            Upper => {
+                let upper = || log_sum_exp(&[(-z).ln_phi(), carried]);
+                z.lt(0.0).branch(|| log1m_exp(lower()), upper)
+            }
         }
     })
 }
 
 /// See [`super::lognormal`].
 pub fn lognormal(tail: Tail, y: Real, mu: Real, sigma: Real) -> Real {
-    from(tail, y, 0.0, || normal(tail, y.ln(), mu, sigma))
+    only_from(tail, y, 0.0, || normal(tail, y.ln(), mu, sigma))
 }
 
 /// See [`super::exponential`].
 pub fn exponential(tail: Tail, y: Real, beta: Real) -> Real {
-    from(tail, y, 0.0, || tail.given(Upper, -positive(beta) * y))
+    only_from(tail, y, 0.0, || tail.given(Upper, -positive(beta) * y))
 }
 
 /// See [`super::gamma`].
 pub fn gamma(tail: Tail, y: Real, alpha: Real, beta: Real) -> Real {
-    from(tail, y, 0.0, || log_incomplete_gamma(tail, alpha, beta * y))
+    only_from(tail, y, 0.0, || log_incomplete_gamma(tail, alpha, beta * y))
 }
 
 /// See [`super::inv_gamma`].
 pub fn inv_gamma(tail: Tail, y: Real, alpha: Real, beta: Real) -> Real {
-    from(tail, y, 0.0, || log_incomplete_gamma(tail.opposite(), alpha, beta / y))
+    only_from(tail, y, 0.0, || log_incomplete_gamma(tail.opposite(), alpha, beta / y))
 }
 
 /// See [`super::weibull`].
 pub fn weibull(tail: Tail, y: Real, alpha: Real, sigma: Real) -> Real {
-    from(tail, y, 0.0, || extreme(tail, Upper, positive(alpha) * (y.ln() - sigma.ln())))
+    only_from(tail, y, 0.0, || extreme(tail, Upper, positive(alpha) * (y.ln() - sigma.ln())))
 }
 
 /// See [`super::frechet`].
 pub fn frechet(tail: Tail, y: Real, alpha: Real, sigma: Real) -> Real {
-    from(tail, y, 0.0, || extreme(tail, Lower, positive(alpha) * (sigma.ln() - y.ln())))
+    only_from(tail, y, 0.0, || extreme(tail, Lower, positive(alpha) * (sigma.ln() - y.ln())))
 }
 
 /// See [`super::rayleigh`].
 pub fn rayleigh(tail: Tail, y: Real, sigma: Real) -> Real {
-    from(tail, y, 0.0, || tail.given(Upper, -0.5 * (y / positive(sigma)).square()))
+    only_from(tail, y, 0.0, || tail.given(Upper, -0.5 * (y / positive(sigma)).square()))
 }
 
 /// See [`super::loglogistic`].
 pub fn loglogistic(tail: Tail, y: Real, alpha: Real, beta: Real) -> Real {
-    from(tail, y, 0.0, || logistic(tail, y.ln(), alpha.ln(), 1.0 / beta))
+    only_from(tail, y, 0.0, || logistic(tail, y.ln(), alpha.ln(), 1.0 / beta))
 }
 
 /// See [`super::pareto`].
 pub fn pareto(tail: Tail, y: Real, y_min: Real, alpha: Real) -> Real {
     from(tail, y, y_min, || tail.given(Upper, positive(alpha) * (y_min.ln() - y.ln())))
+        .provided(y.ge(0.0))
 }
 
 /// See [`super::pareto_type_2`].
 pub fn pareto_type_2(tail: Tail, y: Real, mu: Real, lambda: Real, alpha: Real) -> Real {
     let survival = || -positive(alpha) * ((y - mu) / positive(lambda)).ln_1p();
-    from(tail, y, mu, || tail.given(Upper, survival()))
+    only_from(tail, y, mu, || tail.given(Upper, survival()))
 }
 
 /// See [`super::beta`].
 pub fn beta(tail: Tail, y: Real, alpha: Real, beta: Real) -> Real {
-    within(tail, y.le(0.0), y.ge(1.0), || log_incomplete_beta(tail, alpha, beta, logit(y)))
+    only_within(tail, y, 0.0, 1.0, || log_incomplete_beta(tail, alpha, beta, logit(y)))
 }
 
 /// See [`super::uniform`].
 pub fn uniform(tail: Tail, y: Real, alpha: Real, beta: Real) -> Real {
     let part = || if tail == Lower { y - alpha } else { beta - y };
     within(tail, y.le(alpha), y.ge(beta), || (part() / (beta - alpha)).ln())
+        .provided(alpha.lt(beta))
 }
 
 /// See [`super::von_mises`]. The circle is cut at ±π, wherever `mu` is.
@@ -203,7 +225,7 @@ pub fn von_mises(tail: Tail, y: Real, mu: Real, kappa: Real) -> Real {
     let kappa = kappa.provided(kappa.ge(0.0));
     let wrapped = |angle: Real| angle - TAU * (angle / TAU + 0.5).floor();
     let below = |angle: Real| centred_von_mises(angle, kappa);
-    within(tail, y.le(-PI), y.ge(PI), || {
+    only_within(tail, y, -PI, PI, || {
         let (point, cut) = (wrapped(y - mu), wrapped(PI - mu));
         let (start, end) = tail.choose((cut, point), (point, cut));
         // An arc and its mirror image have one mass, and the left one does not cancel.
@@ -251,11 +273,13 @@ fn total(first: Real, last: Real, log_mass: impl Fn(Real) -> Real) -> Real {
     log_sum_exp(&counts.map(log_mass).collect::<Vec<_>>())
 }
 
-/// See [`super::beta_binomial`]. It takes one term for each count in the tail.
+/// See [`super::beta_binomial`]. It takes one term for each trial.
 pub fn beta_binomial(tail: Tail, n: Real, trials: Real, alpha: Real, beta: Real) -> Real {
-    let (first, last) = tail.choose((Real::ZERO, n), (n + 1.0, trials));
+    let log_mass = |n| super::beta_binomial(n, trials, alpha, beta);
     within(tail, n.lt(0.0), n.ge(trials), || {
-        total(first, last, |n| super::beta_binomial(n, trials, alpha, beta))
+        // The odds keep their accuracy when the tail is nearly certain.
+        let log_odds = total(Real::ZERO, n, log_mass) - total(n + 1.0, trials, log_mass);
+        log_logistic(mirrored(tail, log_odds))
     })
 }
 

@@ -80,11 +80,13 @@ pub fn neg_binomial_2_log(n: Real, eta: Real, phi: Real) -> Real {
 
 /// The failures, each with the given `log_odds`, before so many `successes`.
 fn failures(n: Real, successes: Real, log_odds: Real) -> Real {
+    // For a large count the cheaper form is a difference of terms of size n log n.
+    let ways = n.gt(200.0).branch(
+        || -log_beta(n + 1.0, successes) - (n + successes).ln(),
+        || log_rising_factorial(successes, n) - log_factorial(n),
+    );
     // With one softplus, n log_odds would cancel against it when the mean is large.
-    log_rising_factorial(successes, n)
-        - n * (-log_odds).softplus()
-        - successes * log_odds.softplus()
-        - log_factorial(n)
+    ways - n * (-log_odds).softplus() - successes * log_odds.softplus()
 }
 
 /// The failures before `r` successes, at a chance of success drawn from beta(`alpha`, `beta`).

@@ -11,7 +11,7 @@ pub fn sign(x: Real) -> Real {
     1.0 - 2.0 * x.lt(0.0)
 }
 
-/// `base` to the power `exponent`. A negative base needs a constant whole exponent.
+/// `base` to the power `exponent`. A negative base needs a whole exponent.
 pub fn pow(base: Real, exponent: Real) -> Real {
     match (base.value(), exponent.value()) {
         (Some(base), Some(exponent)) => base.powf(exponent).into(),
@@ -20,13 +20,22 @@ pub fn pow(base: Real, exponent: Real) -> Real {
             let power = whole_power(base, (whole as i32).unsigned_abs());
             if whole < 0.0 { 1.0 / power } else { power }
         }
-        _ => {
-            // A base of exactly 0 is common, as in (dose / k)ʰ, and must leave the gradient finite.
-            let zero = base.equals(0.0);
-            let at_zero = INFINITY.when(exponent.lt(0.0)) + exponent.equals(0.0);
-            zero.select(at_zero, (exponent * (base + zero).ln()).exp())
+        (None, Some(_)) => real_power(base, exponent),
+        (_, None) => {
+            let parity = || {
+                let odd = exponent - 2.0 * (0.5 * exponent).floor();
+                (1.0 - 2.0 * odd.detach()).provided(odd.equals(odd.floor()))
+            };
+            base.lt(0.0).branch(parity, || Real::ONE) * real_power(base.abs(), exponent)
         }
     }
+}
+
+fn real_power(base: Real, exponent: Real) -> Real {
+    // A base of exactly 0 is common, as in (dose / k)ʰ, and must leave the gradient finite.
+    let zero = base.equals(0.0);
+    let at_zero = INFINITY.when(exponent.lt(0.0)) + exponent.equals(0.0);
+    zero.select(at_zero, (exponent * (base + zero).ln()).exp())
 }
 
 fn whole_power(base: Real, exponent: u32) -> Real {
@@ -97,7 +106,8 @@ pub fn sinh(x: Real) -> Real {
 
 /// The hyperbolic cosine.
 pub fn cosh(x: Real) -> Real {
-    0.5 * (x.exp() + (-x).exp())
+    // In this form the derivative does not cancel near 0.
+    1.0 - 0.5 * x.exp_m1() * (-x).exp_m1()
 }
 
 /// The inverse hyperbolic sine.

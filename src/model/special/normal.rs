@@ -40,8 +40,11 @@ fn lower_quantile(log_p: Real) -> Real {
 
 /// The standard normal quantile of the probability `p`.
 pub fn inverse_phi(p: Real) -> Real {
-    let lower = p.le(0.5);
-    (2.0 * lower - 1.0) * lower_quantile(lower.select(p, 1.0 - p).ln())
+    // Near the median the log of p has too few digits to give a small quantile accurately.
+    let (lower, offset) = (p.le(0.5), p - 0.5);
+    let central = || TAU.sqrt() * offset * (1.0 + TAU / 6.0 * offset.square());
+    let outer = || (2.0 * lower - 1.0) * lower_quantile(lower.select(p, 1.0 - p).ln());
+    offset.abs().lt(1e-4).branch(central, outer)
 }
 
 /// The standard normal quantile of the probability whose log is `log_p`.

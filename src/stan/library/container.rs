@@ -28,7 +28,7 @@ fn dims(x: &Value) -> Vec<usize> {
 }
 
 /// How many numbers `x` holds.
-pub fn element_count(x: &Value) -> usize {
+fn element_count(x: &Value) -> usize {
     match x {
         Value::Tuple(parts) => parts.iter().map(element_count).sum(),
         Value::Array(items) => items.len() * items.first().map_or(0, element_count),
@@ -51,7 +51,7 @@ fn sizes(table: &mut Table) {
 
 fn repeat(item: Value, counts: &[i32]) -> Result<Value> {
     counts.iter().rev().try_fold(item, |item, &count| {
-        fits(size(count)?, element_count(&item))?;
+        fits(size(count)?, item.extent())?;
         Ok(Value::array(vec![item; count as usize]))
     })
 }

@@ -134,5 +134,5 @@ fn on_an_interval(table: &mut Table) {
     table.distribution("von_mises", Finite, [MU, ("kappa", NonNegative)],
             |y, [m, k]| density::von_mises(y, m, k))
         .tails(|tail, y, [m, k]| cdf::von_mises(tail, y, m, k))
-        .random(|rng, [m, k]| m + random::von_mises(rng, k));
+        .random(|rng, [m, k]| (m + random::von_mises(rng, k) + PI).rem_euclid(2.0 * PI) - PI);
 }

@@ -25,6 +25,8 @@ mod sparse;
 mod spectral;
 mod state_space;
 mod table;
+#[cfg(test)]
+mod tests;
 mod univariate;
 
 use std::sync::LazyLock;
@@ -33,6 +35,7 @@ use rand::Rng;
 pub use refusal::refusal;
 use table::{Overload, Table};
 
+use super::types::Type;
 use super::value::Value;
 
 /// A value, or what is wrong with the arguments. The caller adds the function's name.
@@ -89,6 +92,19 @@ impl Builtin {
         match self.overloads.iter().find_map(|overload| (overload.run)(arguments, rng)) {
             Some(result) => result.map_err(|cause| format!("in `{}`, {cause}", self.name)),
             None => Err(self.mismatch(arguments)),
+        }
+    }
+
+    /// The type of the result, for the few functions that refuse arguments of these `types` when
+    /// every size and every number in them is 1.
+    pub fn declared_result(&self, types: &[Type]) -> Type {
+        match self.name {
+            "csr_matrix_times_vector" => Type::Vector,
+            "csr_to_dense_matrix" => Type::Matrix,
+            "uniform_rng" | "beta_proportion_rng" => {
+                Type::Real.in_array(usize::from(!types.iter().all(Type::is_scalar)))
+            }
+            _ => Type::Unknown,
         }
     }
 

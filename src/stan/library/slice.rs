@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::Result;
 use super::argument::{Argument, Mat, RowVector, Vector, ensure, fits, position, same_size, size};
-use super::container::element_count;
 use super::operator::{as_column, as_row};
 use super::table::Table;
 use crate::ir::Real;
@@ -78,24 +77,13 @@ fn join(first: &[Real], second: &[Real]) -> Result<Vec<Real>> {
     fits(first.len() + second.len(), 1).map(|()| [first, second].concat())
 }
 
-fn same_shape(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Matrix(a), Value::Matrix(b)) => (a.rows(), a.cols()) == (b.rows(), b.cols()),
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.first().zip(b.first()).is_none_or(|(a, b)| same_shape(a, b))
-        }
-        (Value::Tuple(a), Value::Tuple(b)) => a.iter().zip(&**b).all(|(a, b)| same_shape(a, b)),
-        _ => element_count(a) == element_count(b),
-    }
-}
-
 fn append_array(a: Arc<Vec<Value>>, b: Arc<Vec<Value>>) -> Result<Value> {
     let (Some(left), Some(right)) = (a.first(), b.first()) else {
         return Ok(Value::Array(if a.is_empty() { b } else { a }));
     };
-    fits(a.len() + b.len(), element_count(left))?;
+    fits(a.len() + b.len(), left.extent())?;
     let unlike = || "the elements of the two arrays must be of one type and size".to_owned();
-    let common = Type::of(left).join(&Type::of(right)).filter(|_| same_shape(left, right));
+    let common = Type::of(left).join(&Type::of(right)).filter(|_| left.same_sizes(right));
     let common = common.ok_or_else(unlike)?;
     let items =
         a.iter().chain(&*b).map(|item| common.promote(item).unwrap_or_else(|| item.clone()));

@@ -4,7 +4,7 @@ use rand::Rng;
 
 use super::Result;
 use super::argument::{Argument, Ints, Output, Reals, common_rows, constant, ensure};
-use super::domain::{Domain, Parameter};
+use super::domain::{Domain, Parameter, valid};
 use super::table::{Overload, Table};
 use crate::ir::Real;
 use crate::model::special::Tail;
@@ -142,7 +142,7 @@ impl<const N: usize> Univariate<'_, N> {
                 ensure(count <= MOST, || {
                     format!("the sum has {count} terms; the limit is {MOST}")
                 })?;
-                Ok(tail(side, y, rest))
+                valid("the outcome", "in the support", tail(side, y, rest))
             }
         };
         self.add_sum("lcdf", point, term(Tail::Lower), |sum| sum);
