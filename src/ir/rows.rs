@@ -246,7 +246,8 @@ impl Walker<'_> {
         let index = known.or_else(|| {
             (!is_doomed || shapes.len() == MOST_SHAPES).then(|| {
                 let (steps, sample) = (row.steps.clone(), row.sample.clone());
-                let site = self.graph.sites[origin.classes[0] as usize];
+                // A graph of constants alone has no classes.
+                let site = self.graph.sites.get(origin.classes[0] as usize).copied().unwrap_or(0);
                 batches.push(Batch { steps, sample, site, adds: origin.adds, ..Batch::default() });
                 shapes.push(batches.len() - 1);
                 if is_crowded {
