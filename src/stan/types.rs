@@ -67,6 +67,11 @@ impl Type {
         matches!(self, Self::Int | Self::Real)
     }
 
+    /// Whether it holds ints alone.
+    pub fn is_discrete(&self) -> bool {
+        !self.contains(&|part| *part != Self::Int)
+    }
+
     /// Whether `test` holds of any type that this one is built from.
     pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
         match self {

@@ -95,7 +95,6 @@ fn types_and_scopes() {
         ("int n = §1.5;", "must be int, but this is real", "to_int"),
         ("row_vector[3] r = §v;", "must be row_vector", "transpose"),
         ("target += §v * v;", "`*` is not defined for vector and vector", "`.*`"),
-        ("target += §v ^ 2;", "must be real", "`.^`"),
         ("target += §v[1, 2];", "too many indices", "each dimension"),
         ("target += v[§x];", "an index must be int", "to_int"),
         ("§x ~ normal(0);", "cannot take", "arguments"),
@@ -125,6 +124,7 @@ fn faults_found_by_running() {
         ("§vector[2] w = v;", "size [3] is assigned to `w`, whose size there is [2]", "agree"),
         ("matrix[2, 2] m; §m[1] = v';", "size [3] is assigned to `m`", "agree"),
         ("array[2] vector[2] a; §a = {v, v};", "size [2, 3]", "agree"),
+        ("§tuple(real, vector[2]) t = (1, v);", "a field of the wrong size", "agree"),
         ("target += §{v, v[1 : 2]};", "sizes [3] and [2]", "one size"),
         ("vector[§1 - 2] w;", "a size of `w` is -1", "0 or more"),
         ("target += §1 / 0;", "divided by zero", "divisor"),
@@ -157,6 +157,7 @@ fn what_is_not_supported_is_named() {
         ("target += §ode_rk45(f, v, 0, {1});", "`ode_rk45` is not supported", "closed form"),
         ("target += §solve_newton(f, v);", "`solve_newton` is not supported", "Newton"),
         ("target += §eigenvalues_sym(v * v');", "`eigenvalues_sym`", "data"),
+        ("v * v' ~ §lkj_cov(v, v, 1);", "`lkj_cov_lpdf` is not supported", "lkj_corr"),
         ("§complex z;", "complex numbers", "two reals"),
         ("target += §2i;", "complex numbers", "two reals"),
     ]);

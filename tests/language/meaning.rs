@@ -92,6 +92,20 @@ fn an_empty_sum_keeps_its_declared_type() {
 }
 
 #[test]
+fn an_overload_of_a_built_in_function_is_taken_only_where_it_fits_best() {
+    let model = compile(
+        "functions { real choose(real n, real k) { return -1; } }
+         generated quantities { real exact = choose(5, 2), promoted = choose(5.0, 2); }",
+    );
+    assert_eq!(values(&model), [10.0, -1.0]);
+}
+
+#[test]
+fn a_model_of_constants_alone_reports_them() {
+    assert_eq!(values(&compile("transformed parameters { real c = 3; }")), [3.0]);
+}
+
+#[test]
 fn assignment_copies() {
     let model = compile(
         "generated quantities { array[2] vector[1] a = rep_array([1]', 2);

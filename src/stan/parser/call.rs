@@ -91,11 +91,15 @@ fn cost(name: &str) -> Cost {
     }
 }
 
+/// The refusal of `name`, if it is one of Stan's functions that are not supported.
+pub fn unsupported(name: &str, span: Span) -> Option<Box<Fault>> {
+    let (cause, remedy) = library::refusal(name)?.split_once("; ")?;
+    Some(span.fault(format!("`{name}` is not supported: {cause}"), remedy))
+}
+
 fn unknown<'a>(name: &str, own: impl IntoIterator<Item = &'a str>, span: Span) -> Box<Fault> {
-    if let Some((cause, remedy)) =
-        library::refusal(name).map(|why| why.split_once("; ").unwrap_or((why, "")))
-    {
-        return span.fault(format!("`{name}` is not supported: {cause}"), remedy);
+    if let Some(fault) = unsupported(name, span) {
+        return fault;
     }
     let renamed = [
         ("_cdf_log", "_lcdf"),
@@ -207,6 +211,13 @@ impl Parser<'_> {
                 format!("give it {}", taken.collect::<Vec<_>>().join(" or ")),
             )
         };
+        // A built-in function that gives an int takes its ints as they are, so it fits better.
+        if let [(1.., _), ..] = fits[..]
+            && let Ok(builtin) = resolve_builtin(name, types, span)
+            && builtin.result.is_discrete()
+        {
+            return Ok(builtin);
+        }
         match fits[..] {
             [(best, _), (next, _), ..] if best == next => Err(unfit("more than one function")),
             [(_, index), ..] => Ok(Resolved {

@@ -115,7 +115,7 @@ impl<'a> Parser<'a> {
 
 /// Checks what the suffix of a probability function promises.
 fn check_density(name: &Token, arguments: &[Type], result: &Type) -> Checked<()> {
-    let counts = arguments.first().map(|variate| *variate.innermost() == Type::Int);
+    let counts = arguments.first().map(Type::is_discrete);
     let remedy = match name.text.rsplit_once('_').map(|(_, suffix)| suffix) {
         Some("lupdf" | "lupmf") => "define the `_lpdf` or `_lpmf` form, which serves for both",
         Some("lpdf") if counts != Some(false) => "make its first argument real, or name it `_lpmf`",

@@ -1,7 +1,7 @@
 //! The grammar and the rules of statements.
 
 use super::Parser;
-use super::call::types_of;
+use super::call::{types_of, unsupported};
 use super::declaration::is_type;
 use super::expression::Precedence;
 use super::scope::{Context, Privilege};
@@ -274,10 +274,13 @@ impl Parser<'_> {
 
     fn density_name(&self, law: &Token, variate: &Type) -> Checked<String> {
         let mut names = ["_lpdf", "_lpmf"].map(|suffix| format!("{}{suffix}", law.text));
-        if *variate.innermost() == Type::Int {
+        if variate.is_discrete() {
             names.reverse();
         }
-        names.into_iter().find(|name| self.is_function(name)).ok_or_else(|| {
+        names.iter().find(|name| self.is_function(name)).cloned().ok_or_else(|| {
+            if let Some(fault) = names.iter().find_map(|name| unsupported(name, law.span)) {
+                return fault;
+            }
             fn law_of(name: &str) -> Option<&str> {
                 name.strip_suffix("_lpdf").or(name.strip_suffix("_lpmf"))
             }

@@ -112,10 +112,6 @@ pub fn binary(symbol: &str, left: Expr, right: Expr) -> Checked<Expr> {
         ">=" => return compare(O::GreaterEqual, left, right),
         "%" => return on_ints(O::Modulo, left, right),
         "%/%" => return on_ints(O::Divide, left, right),
-        "^" if !scalars => {
-            let real = |x| promote(x, &Type::Real, &operand).map_err(use_element_power);
-            return builtin("pow", vec![real(left)?, real(right)?], span);
-        }
         "^" | ".^" => (None, "pow"),
         "+" => (Some(O::Add), "add"),
         "-" => (Some(O::Subtract), "subtract"),
@@ -143,11 +139,6 @@ pub fn binary(symbol: &str, left: Expr, right: Expr) -> Checked<Expr> {
             },
         ),
     })
-}
-
-fn use_element_power(mut fault: Box<Fault>) -> Box<Fault> {
-    fault.remedy = "`.^` works element by element".into();
-    fault
 }
 
 /// `&&` or `||`, as a conditional, so that the right side runs only if it is needed.

@@ -64,10 +64,12 @@ impl Misfit {
 }
 
 pub fn wrong_sizes(name: &str, place: &[usize], value: &[usize], span: Span) -> Box<Fault> {
-    span.fault(
-        format!("a value of size {value:?} is assigned to {name}, whose size there is {place:?}"),
-        "make the two sizes agree",
-    )
+    let cause = if place == value {
+        format!("a tuple assigned to {name} has a field of the wrong size")
+    } else {
+        format!("a value of size {value:?} is assigned to {name}, whose size there is {place:?}")
+    };
+    span.fault(cause, "make the two sizes agree")
 }
 
 #[inline]

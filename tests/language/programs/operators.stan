@@ -18,6 +18,8 @@ transformed parameters {
     m * v, m' * v, m * v .* v, v ./ (v + 3) * 2, solved \ v * 2, -v .^ 2, (v' / solved)', 1 ./ (3 - v)
   };
   array[4] matrix[2, 2] matrices = {m * m, m .* m, v * v' - a, [[1, a], [b, 4]] * m / b};
+  array[3] vector[2] powers = {v ^ 2, b ^ v, 2 / (v + 3)};
+  matrix[2, 2] squares = m ^ 2;
   real inner = v' * m * v;
 }
 model {
