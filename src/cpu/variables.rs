@@ -25,8 +25,8 @@ impl<'a> Variables<'a> {
     pub fn of(&self, kept: &[Row<f64>], first_draw: usize, draws: usize) -> Result<Vec<f64>> {
         let (dim, count) = (self.model.dim(), self.model.variable_names().len());
         let mut rows = vec![Row::default(); backend::tiles(self.chains) * draws * count];
-        // Errors are gathered in order, so that the one shown does not depend on the threads.
-        let results: Vec<Result<()>> = (rows.par_chunks_mut(count.max(1)).enumerate())
+        // The first error in order ends the work, so the one shown does not depend on the threads.
+        (rows.par_chunks_mut(count.max(1)).enumerate())
             .map_init(
                 || self.code.memory(),
                 |memory, (index, variables)| {
@@ -34,8 +34,8 @@ impl<'a> Variables<'a> {
                     self.fill(memory, index / draws, first_draw + index % draws, variables)
                 },
             )
-            .collect();
-        results.into_iter().collect::<Result<()>>()?;
+            .find_first(Result::is_err)
+            .transpose()?;
         let mut values = vec![0.0; draws * count * self.chains];
         values.par_chunks_mut(self.chains).enumerate().for_each(|(index, chains)| {
             for (tile, chains) in chains.chunks_mut(TILE).enumerate() {
