@@ -79,6 +79,7 @@ fn data_that_does_not_fit_names_the_variable_and_its_line() {
         ("vector[3] x", r#"{"x": [1, 2]}"#, "length 3, but is given as a list of length 2", "sizes"),
         ("vector[0] x", r#"{"x": [1]}"#, "length 0", "sizes"),
         ("vector[1] x", r#"{"x": 1}"#, "a single value", "brackets around"),
+        ("matrix[2, 1] x", r#"{"x": [1, 2]}"#, "2 by 1", "around each value"),
         ("int x", r#"{"x": [1]}"#, "a single value", "brackets off"),
         ("matrix[1, 2] x", r#"{"x": [[1], [2]]}"#, "1 by 2, but is given as an array of 2 by 1", "transpose"),
         ("int x", r#"{"x": 1.0}"#, "`x` is declared int, but is given as the real 1.0", "no decimal point"),

@@ -72,7 +72,7 @@ fn resolve_builtin(name: &str, types: &[Type], span: Span) -> Checked<Resolved> 
             Err(cause) if cause.contains("cannot take") => {
                 return Err(span.fault(cause, "check the order and the types of the arguments"));
             }
-            Err(_) => {}
+            Err(_) => result = function.declared_result(types),
         }
     }
     if CONDITIONED.iter().any(|suffix| name.ends_with(suffix)) {
@@ -213,6 +213,7 @@ impl Parser<'_> {
         };
         // A built-in function that gives an int takes its ints as they are, so it fits better.
         if let [(1.., _), ..] = fits[..]
+            && types.iter().all(Type::is_discrete)
             && let Ok(builtin) = resolve_builtin(name, types, span)
             && builtin.result.is_discrete()
         {

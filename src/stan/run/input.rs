@@ -139,6 +139,7 @@ fn reshaping(given: &[usize], declared: &[usize]) -> &'static str {
     match (given, declared) {
         ([], [1]) => "put brackets around the value, as a list of one needs them too",
         ([1], []) => "take the brackets off the value",
+        ([length], [rows, 1]) if length == rows => "put brackets around each value, as it is a row",
         ([a, b], [c, d]) if (a, b) == (d, c) => "transpose it: each inner list is one row",
         _ => "correct the values, or the sizes that the declaration names",
     }
