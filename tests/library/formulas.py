@@ -37,9 +37,7 @@ def integral(integrand: Formula, start: Any, end: Any) -> Any:
 
 
 def owens_t(h: Any, a: Any) -> Any:
-    return integral(lambda t: exp(-((h / mp.cos(t)) ** 2) / 2), 0, mp.atan(a)) / (
-        2 * pi
-    )
+    return integral(lambda t: exp(-((h / mp.cos(t)) ** 2) / 2), 0, mp.atan(a)) / (2 * pi)
 
 
 def inverse(increasing: Formula, value: Any, low: Any, high: Any) -> Any:
@@ -55,17 +53,15 @@ def inv_phi(p: Any) -> Any:
 
 def wiener(y: Any, a: Any, tau: Any, b: Any, drift: Any) -> Any:
     t, w = y - tau, 1 - b
-    terms = (
-        k * exp(-((k * pi / a) ** 2) * t / 2) * mp.sin(k * pi * w)
-        for k in range(1, 400)
-    )
+    terms = (k * exp(-((k * pi / a) ** 2) * t / 2) * mp.sin(k * pi * w) for k in range(1, 400))
     return pi / a**2 * exp(drift * a * w - drift**2 * t / 2) * sum(terms)
 
 
-SAME_NAME = """floor ceil sqrt exp expm1 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh
-atanh erf erfc digamma hypot atan2 beta log""".split()
+SAME_NAME = "floor ceil sqrt exp expm1 log log1p erf erfc digamma beta hypot atan2"
+SAME_NAME += " sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
 
-FUNCTIONS: dict[str, Formula] = {name: getattr(mp, name) for name in SAME_NAME} | {
+FUNCTIONS: dict[str, Formula] = {name: getattr(mp, name) for name in SAME_NAME.split()}
+FUNCTIONS |= {
     "abs": abs,
     "fabs": abs,
     "round": lambda x: mp.sign(x) * mp.floor(abs(x) + HALF),
@@ -119,9 +115,7 @@ FUNCTIONS: dict[str, Formula] = {name: getattr(mp, name) for name in SAME_NAME} 
     "falling_factorial": mp.ff,
     "log_rising_factorial": lambda x, n: log(mp.rf(x, n)),
     "log_falling_factorial": lambda x, n: log(mp.ff(x, n)),
-    "lmgamma": lambda k, x: sum(
-        log(gamma(x - j * HALF) * pi ** (j * HALF)) for j in range(k)
-    ),
+    "lmgamma": lambda k, x: sum(log(gamma(x - j * HALF) * pi ** (j * HALF)) for j in range(k)),
     "gamma_p": gamma_p,
     "gamma_q": gamma_q,
     "inc_beta": inc_beta,
@@ -187,9 +181,7 @@ continuous("normal", phi)
 continuous("student_t", lambda y, nu, m, s: student_t((y - m) / s, nu))
 continuous("cauchy", lambda y, m, s: HALF + mp.atan((y - m) / s) / pi)
 continuous("double_exponential", lambda y, m, s: asymmetric_laplace((y - m) / s, HALF))
-continuous(
-    "skew_double_exponential", lambda y, m, s, tau: asymmetric_laplace((y - m) / s, tau)
-)
+continuous("skew_double_exponential", lambda y, m, s, tau: asymmetric_laplace((y - m) / s, tau))
 continuous("logistic", lambda y, m, s: logistic((y - m) / s))
 continuous("gumbel", lambda y, m, b: exp(-exp((m - y) / b)))
 continuous(
@@ -199,9 +191,7 @@ continuous(
 )
 continuous(
     "exp_mod_normal",
-    lambda y, m, s, r: (
-        phi(y, m, s) - exp(r * (m - y + r * s * s / 2)) * phi(y, m + r * s * s, s)
-    ),
+    lambda y, m, s, r: phi(y, m, s) - exp(r * (m - y + r * s * s / 2)) * phi(y, m + r * s * s, s),
 )
 continuous("lognormal", lambda y, m, s: phi(log(y), m, s))
 continuous("exponential", lambda y, b: 1 - exp(-b * y))
@@ -213,9 +203,7 @@ continuous(
 continuous("inv_gamma", lambda y, a, b: gamma_q(a, b / y))
 continuous("chi_square", lambda y, nu: gamma_p(nu / 2, y / 2))
 continuous("inv_chi_square", lambda y, nu: gamma_q(nu / 2, HALF / y))
-continuous(
-    "scaled_inv_chi_square", lambda y, nu, s: gamma_q(nu / 2, nu * s * s / (2 * y))
-)
+continuous("scaled_inv_chi_square", lambda y, nu, s: gamma_q(nu / 2, nu * s * s / (2 * y)))
 continuous(
     "weibull",
     lambda y, a, s: 1 - exp(-((y / s) ** a)),
@@ -235,9 +223,7 @@ continuous("beta_proportion", lambda y, m, k: inc_beta(m * k, (1 - m) * k, y))
 continuous("uniform", lambda y, a, b: (y - a) / (b - a))
 continuous(
     "von_mises",
-    lambda y, m, k: (
-        von_mises(0, 0, k) * integral(lambda t: exp(k * (mp.cos(t - m) - 1)), -pi, y)
-    ),
+    lambda y, m, k: von_mises(0, 0, k) * integral(lambda t: exp(k * (mp.cos(t - m) - 1)), -pi, y),
     von_mises,
 )
 FUNCTIONS["wiener_lpdf"] = lambda *x: log(wiener(*x))

@@ -56,19 +56,14 @@ def program(texts: list[str], declarations: bool) -> str:
     if declarations:
         # A parameter that is not picked is an empty array.
         parameters = "".join(
-            f"array[k == {k}] {text}{k};".replace("] array[", ", ")
-            for k, text in enumerate(texts)
+            f"array[k == {k}] {text}{k};".replace("] array[", ", ") for k, text in enumerate(texts)
         )
         texts, locals_ = [f"x{k}[1]" for k in range(len(texts))], ""
     else:
         parameters = "array[n] real q;"
-        locals_ = "".join(
-            f"real {x} = n > {i} ? q[{i + 1}] : 0;" for i, x in enumerate(NAMES)
-        )
+        locals_ = "".join(f"real {x} = n > {i} ? q[{i + 1}] : 0;" for i, x in enumerate(NAMES))
         locals_ += "\n" + (HERE / "fixture.stan").read_text()
-    cases = "".join(
-        f"if (k == {k}) target += digest({text});\n" for k, text in enumerate(texts)
-    )
+    cases = "".join(f"if (k == {k}) target += digest({text});\n" for k, text in enumerate(texts))
     return f"""functions {{ {(HERE / "digest.stan").read_text()} }}
         data {{ int k, n; }} parameters {{ {parameters} }} model {{ {locals_} {cases} }}"""
 
@@ -89,15 +84,15 @@ def from_stan(cases: list[Case], declarations: bool = False) -> list[Numbers]:
             str(folder / "cases"),
         ]
         subprocess.run(build, check=True)
-        return [
-            run(folder, texts.index(case.text), case.point or [0.0]) for case in cases
-        ]
+        return [run(folder, texts.index(case.text), case.point or [0.0]) for case in cases]
 
 
 def run(folder: Path, k: int, point: list[float]) -> Numbers:
     (folder / "data.json").write_text(json.dumps({"k": k, "n": len(point)}))
     (folder / "point.json").write_text(json.dumps({"params_r": point}))
-    command = "./cases log_prob unconstrained_params=point.json data file=data.json output sig_figs=17"
+    command = (
+        "./cases log_prob unconstrained_params=point.json data file=data.json output sig_figs=17"
+    )
     done = subprocess.run(command.split(), cwd=folder, capture_output=True, check=False)
     if b"Exception" in done.stderr + done.stdout:
         return []
@@ -113,18 +108,14 @@ def from_formula(case: Case) -> Numbers:
         return eval(python, FUNCTIONS | dict(zip(NAMES, values)))
 
     steps = [mp.mpf(10) ** -20 * (abs(x) or 1) for x in case.point]
-    gradient = [
-        (at(k, step) - at(k, -step)) / (2 * step) for k, step in enumerate(steps)
-    ]
+    gradient = [(at(k, step) - at(k, -step)) / (2 * step) for k, step in enumerate(steps)]
     return [float(x) for x in [at(0, 0), *gradient]]
 
 
 def confirm(cases: list[Case], due: list[Case]) -> None:
     """Check with Stan each case that is `due` and is the first of its function."""
     firsts = {re.split(r"\W", case.text)[0]: case for case in reversed(cases)}
-    checked = [
-        case for name, case in firsts.items() if name not in NOT_IN_STAN and case in due
-    ]
+    checked = [case for name, case in firsts.items() if name not in NOT_IN_STAN and case in due]
     for case, stan in zip(checked, from_stan(checked)):
         value = from_formula(case)[0]
         if not stan or not math.isclose(stan[0], value, rel_tol=1e-7):
@@ -138,16 +129,8 @@ def written(numbers: Numbers) -> str:
 
 def record(path: Path, everything: bool) -> None:
     lines = path.read_text().splitlines()
-    texts = {
-        k: line.partition(" =>")[0]
-        for k, line in enumerate(lines)
-        if line and line[0] != "#"
-    }
-    due = {
-        k: Case.parse(text)
-        for k, text in texts.items()
-        if everything or text == lines[k]
-    }
+    texts = {k: line.partition(" =>")[0] for k, line in enumerate(lines) if line and line[0] != "#"}
+    due = {k: Case.parse(text) for k, text in texts.items() if everything or text == lines[k]}
     cases = list(due.values())
     if path.stem in ("scalar", "univariate"):
         confirm([Case.parse(text) for text in texts.values()], cases)
