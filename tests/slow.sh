@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# The slow tier: long studies, full-size examples, mutants of the kernels, and the outside corpus.
+#
+#     tests/slow.sh PIMA_JSON POSTERIORDB
+#
+# PIMA_JSON holds the Pima diabetes data for examples/models/pima.stan, and POSTERIORDB is a clone of
+# stan-dev/posteriordb. Neither is part of this repository.
+set -euo pipefail
+[ $# = 2 ] || { sed -n '2,7s/^# \?//p' "$0" >&2; exit 2; }
+pima=$(realpath "$1") corpus=$(realpath "$2")
+cd "$(dirname "$0")/.."
+
+source tests/python.sh
+use_python numpy stanli
+export LANGEVIN_DATA="$PWD/target/data"
+python benches/peers/make_data.py "$LANGEVIN_DATA"
+cp "$pima" "$LANGEVIN_DATA/pima.json"
+
+tests/run.sh --tests -- --ignored
+tests/mutants.sh
+
+cargo build --release
+conform() {
+    python tests/conformance/posteriordb.py "$1" "$corpus" target/release/langevin --skip mnist-nn "${@:2}"
+}
+conform gradients
+conform gradients --backend gpu
+conform sampling --nuts radon_mn-radon_hierarchical_intercept irt_2pl-irt_2pl election88 bym2
+conform sampling --backend gpu --references --seeds 1
