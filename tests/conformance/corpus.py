@@ -60,7 +60,11 @@ def run(binary: Path, command: str, posterior: Posterior, flags: list[str]) -> t
     start = time.perf_counter()
     try:
         done = subprocess.run(
-            list(map(str, words)), capture_output=True, text=True, timeout=PATIENCE_SECONDS
+            list(map(str, words)),
+            check=False,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_SECONDS,
         )
     except subprocess.TimeoutExpired as error:
         raise NoAnswerError("WRONG", f"no answer in {PATIENCE_SECONDS} s") from error

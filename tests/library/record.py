@@ -105,7 +105,7 @@ def from_formula(case: Case) -> Numbers:
     def at(moved: int, step: Any) -> Any:
         values = [mp.mpf(x) + step * (k == moved) for k, x in enumerate(case.point)]
         python = case.text.replace("|", ",").replace("'", "")
-        return eval(python, FUNCTIONS | dict(zip(NAMES, values)))
+        return eval(python, FUNCTIONS | dict(zip(NAMES, values, strict=False)))
 
     steps = [mp.mpf(10) ** -20 * (abs(x) or 1) for x in case.point]
     gradient = [(at(k, step) - at(k, -step)) / (2 * step) for k, step in enumerate(steps)]
@@ -116,7 +116,7 @@ def confirm(cases: list[Case], due: list[Case]) -> None:
     """Check with Stan each case that is `due` and is the first of its function."""
     firsts = {re.split(r"\W", case.text)[0]: case for case in reversed(cases)}
     checked = [case for name, case in firsts.items() if name not in NOT_IN_STAN and case in due]
-    for case, stan in zip(checked, from_stan(checked)):
+    for case, stan in zip(checked, from_stan(checked), strict=True):
         value = from_formula(case)[0]
         if not stan or not math.isclose(stan[0], value, rel_tol=1e-7):
             sys.exit(f"{case}: the formula gives {value}, and Stan {stan}")
@@ -137,7 +137,7 @@ def record(path: Path, everything: bool) -> None:
         results = [from_formula(case) for case in cases]
     else:
         results = from_stan(cases, declarations=path.stem == "constraint")
-    for k, numbers in zip(due, results):
+    for k, numbers in zip(due, results, strict=True):
         lines[k] = f"{texts[k]} => {written(numbers)}"
     path.write_text("\n".join(lines) + "\n")
 
