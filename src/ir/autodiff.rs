@@ -47,18 +47,13 @@ fn without_terms(table: &Table, log_density: &Address) -> Table {
 fn reverse(table: &Table, shift: Slot, log_density: &Address, simplify: bool) -> Table {
     let mut body = Body::new(table.rows, simplify);
     let mut values = Vec::new();
-    let mut active: Vec<bool> = Vec::new();
+    let active = table.reaches(|instr| instr.address().is_some());
     for (index, instr) in table.body.iter().enumerate() {
         let stored = table.effects.iter().find_map(|effect| match effect {
             Effect::Store(address, value) if *value == index => Some(Instr::Load(address.clone())),
             _ => None,
         });
         values.push(body.copy(stored.as_ref().unwrap_or(instr), &values));
-        active.push(match *instr {
-            Instr::Literal(_) | Instr::Data(_) => false,
-            Instr::Load(_) | Instr::Dot(..) => true,
-            Instr::Apply(_, a, b) => active[a] || active[b],
-        });
     }
 
     let mut adjoints = vec![None; values.len()];

@@ -2,7 +2,7 @@
 
 use super::graph::Site;
 use super::op::Op;
-use super::program::{Effect, Instr, Table, Value};
+use super::program::{Effect, Instr, Matrix, Table, Value};
 
 pub struct Body {
     rows: usize,
@@ -39,6 +39,23 @@ impl Body {
             Instr::Apply(op, a, b) => self.apply(op, moved[a], moved[b]),
             _ => self.push(instr.clone()),
         }
+    }
+
+    /// Adds all of `table`'s body, for these of its `rows`, and returns where its values are.
+    pub fn copy_rows(&mut self, table: &Table, rows: &[usize]) -> Vec<Value> {
+        let mut moved = Vec::new();
+        for instr in &table.body {
+            moved.push(match instr {
+                Instr::Data(values) => self.data(rows.iter().map(|&row| values[row]).collect()),
+                Instr::Load(address) => self.push(Instr::Load(address.select(rows))),
+                Instr::Dot(matrix, vector) => {
+                    let values = rows.iter().flat_map(|&row| matrix.row(row)).copied().collect();
+                    self.push(Instr::Dot(Matrix { values, ..*matrix }, vector.select(rows)))
+                }
+                _ => self.copy(instr, &moved),
+            });
+        }
+        moved
     }
 
     pub fn literal(&mut self, value: f64) -> Value {
@@ -83,15 +100,7 @@ impl Body {
 
     /// The table that has `effects`, with only the instructions that they need.
     pub fn finish(self, effects: Vec<Effect>, site: Site) -> Table {
-        let mut live = vec![false; self.instrs.len()];
-        for effect in &effects {
-            live[effect.value()] = true;
-        }
-        for (index, instr) in self.instrs.iter().enumerate().rev() {
-            if let (true, &Instr::Apply(_, a, b)) = (live[index], instr) {
-                (live[a], live[b]) = (true, true);
-            }
-        }
+        let live = needed(&self.instrs, effects.iter().map(Effect::value));
         let mut body = Vec::new();
         let mut moved = Vec::new();
         for (instr, live) in self.instrs.into_iter().zip(live) {
@@ -156,11 +165,7 @@ impl Body {
     }
 
     fn at(&self, constant: Value, row: usize) -> f64 {
-        match &self.instrs[constant] {
-            Instr::Literal(value) => *value,
-            Instr::Data(values) => values[row],
-            other => unreachable!("{other:?} is not a constant"),
-        }
+        self.instrs[constant].constant(row).expect("it is a constant")
     }
 
     fn as_literal(&self, value: Value) -> Option<f64> {
@@ -177,6 +182,18 @@ impl Body {
             _ => None,
         }
     }
+}
+
+/// For each value of a body, whether one of `roots` is computed from it, or is it.
+pub fn needed(body: &[Instr], roots: impl IntoIterator<Item = Value>) -> Vec<bool> {
+    let mut live = vec![false; body.len()];
+    roots.into_iter().for_each(|root| live[root] = true);
+    for (index, instr) in body.iter().enumerate().rev() {
+        if let (true, &Instr::Apply(_, a, b)) = (live[index], instr) {
+            (live[a], live[b]) = (true, true);
+        }
+    }
+    live
 }
 
 /// Equality that tells 0 from −0.

@@ -6,6 +6,7 @@
 use super::body::Body;
 use super::op::Op;
 use super::program::{Address, Effect, Instr, Program, Slot, Stage, Table, Value};
+use super::terms::body_summands;
 
 pub fn hoist(program: &mut Program) {
     for mut stage in std::mem::take(&mut program.stages) {
@@ -117,7 +118,7 @@ impl<'a> Splitter<'a> {
     fn varying_summands(&mut self, term: Value) -> Option<Value> {
         let rows = self.table.rows as f64;
         let (mut shared, mut varying) = (None, None);
-        for (value, weight) in summands(&self.table.body, term) {
+        for (value, weight) in body_summands(&self.table.body, term) {
             let constant = match &self.table.body[value] {
                 Instr::Literal(literal) => weight * literal * rows,
                 Instr::Data(values) => weight * values.iter().sum::<f64>(),
@@ -139,28 +140,4 @@ impl<'a> Splitter<'a> {
         self.once_effects.extend(shared.map(|shared| Effect::Add(log_density, shared)));
         varying
     }
-}
-
-/// `root` as a weighted sum of values that are not themselves sums.
-fn summands(body: &[Instr], root: Value) -> Vec<(Value, f64)> {
-    let mut weights = vec![None; root + 1];
-    weights[root] = Some(1.0);
-    let mut summands = Vec::new();
-    for value in (0..=root).rev() {
-        let Some(weight) = weights[value] else { continue };
-        let mut pass = |to: Value, factor: f64| *weights[to].get_or_insert(0.0) += weight * factor;
-        match body[value] {
-            Instr::Apply(op @ (Op::Add | Op::Sub), a, b) => {
-                pass(a, 1.0);
-                pass(b, op.apply(0.0, 1.0));
-            }
-            Instr::Apply(Op::Neg, a, _) => pass(a, -1.0),
-            Instr::Apply(Op::Mul, a, b) => match body[b] {
-                Instr::Literal(factor) if factor.is_finite() => pass(a, factor),
-                _ => summands.push((value, weight)),
-            },
-            _ => summands.push((value, weight)),
-        }
-    }
-    summands
 }

@@ -5,14 +5,14 @@ use super::graph::Graph;
 use super::program::{Address, Program, Slot, Stage, Table};
 use super::real::Real;
 use super::rows::{self, Root};
-use super::{autodiff, hoist, schedule, terms};
+use super::{autodiff, hoist, merge, schedule, squares, terms};
 
 /// How hard lowering works. Results differ only by rounding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Passes {
     /// Every operation goes through memory, as it was written: the baseline for tests.
     None,
-    /// Split sums, inline, simplify and hoist.
+    /// Split sums, inline, simplify, hoist and shorten sums.
     #[default]
     All,
 }
@@ -62,7 +62,9 @@ fn forward(graph: &Graph, roots: &[Root], results: usize, passes: Passes) -> (Pr
         stages: schedule::stages(&gathered, graph.sites.len(), optimise),
     };
     if optimise {
+        program.stages = squares::reduce(program.stages);
         hoist::hoist(&mut program);
+        merge::merge(&mut program.stages);
     }
     let mut sums = gathered.sums;
     sums.push(program.log_density());

@@ -4,7 +4,8 @@
 //! 2. `terms` breaks the log density into its summands.
 //! 3. `cut` decides which values get a slot in memory; the rest live inside one row.
 //! 4. `rows` gathers rows of one shape, and `schedule` orders them into maps and sweeps.
-//! 5. `hoist` moves what all rows share out of a table, and `autodiff` adds the reverse pass.
+//! 5. `squares` and `merge` shorten sums, and `hoist` moves what all rows share out of a table.
+//! 6. `autodiff` adds the reverse pass.
 
 mod autodiff;
 mod body;
@@ -12,11 +13,13 @@ mod cut;
 pub mod graph;
 mod hoist;
 mod lower;
+mod merge;
 mod op;
 mod program;
 mod real;
 mod rows;
 mod schedule;
+mod squares;
 mod terms;
 
 pub use lower::{Passes, lower_density, lower_values};

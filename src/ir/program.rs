@@ -129,6 +129,16 @@ impl Table {
         self.body.len() + self.effects.len() + self.matrices().map(|m| m.columns).sum::<usize>()
     }
 
+    /// For each value, whether it is computed from an instruction that passes `test`, or is one.
+    pub(super) fn reaches(&self, test: impl Fn(&Instr) -> bool) -> Vec<bool> {
+        let mut reaches: Vec<bool> = Vec::new();
+        for instr in &self.body {
+            let inherits = matches!(*instr, Instr::Apply(_, a, b) if reaches[a] || reaches[b]);
+            reaches.push(inherits || test(instr));
+        }
+        reaches
+    }
+
     /// The matrix of each `Dot` and `AddRow`.
     pub fn matrices(&self) -> impl Iterator<Item = &Matrix> {
         let read = self.body.iter().filter_map(|instr| match instr {
@@ -139,6 +149,29 @@ impl Table {
             Effect::AddRow(matrix, ..) => Some(matrix),
             _ => None,
         }))
+    }
+}
+
+impl Instr {
+    /// The slots that it reads.
+    pub fn address(&self) -> Option<&Address> {
+        if let Self::Load(address) | Self::Dot(_, address) = self { Some(address) } else { None }
+    }
+
+    /// Its value in `row`, if no parameter affects that.
+    #[inline]
+    pub fn constant(&self, row: usize) -> Option<f64> {
+        match self {
+            Self::Literal(value) => Some(*value),
+            Self::Data(values) => Some(values[row]),
+            _ => None,
+        }
+    }
+}
+
+impl Matrix {
+    pub fn row(&self, row: usize) -> &[f64] {
+        &self.values[row * self.columns..][..self.columns]
     }
 }
 
@@ -185,6 +218,20 @@ impl Address {
             Self::Fixed(slot) => *slot,
             Self::Strided { first, stride } => first.wrapping_add_signed(stride * row as i32),
             Self::Listed { offset, slots } => offset + slots[row],
+        }
+    }
+
+    /// Whether rows may differ in their slot.
+    pub fn varies(&self) -> bool {
+        !matches!(self, Self::Fixed(_))
+    }
+
+    /// The address of a table that has only these `rows`.
+    pub(super) fn select(&self, rows: &[usize]) -> Self {
+        if self.varies() {
+            Self::of(rows.iter().map(|&row| self.at(row)).collect())
+        } else {
+            self.clone()
         }
     }
 

@@ -4,6 +4,7 @@
 
 use super::graph::{Graph, Kind, Term};
 use super::op::Op;
+use super::program::{Instr, Value};
 use super::real::Real;
 
 /// The graph's terms, with every sum that nothing else uses replaced by its summands.
@@ -77,4 +78,28 @@ fn linear_parts(kind: Kind, [a, b]: [Real; 2]) -> Option<[(Real, f64); 2]> {
         (Kind::Apply(Op::Div), _, Some(divisor)) => scaled(a, divisor.recip()),
         _ => None,
     }
+}
+
+/// A value of a table's body as a weighted sum of values that are not themselves sums.
+pub fn body_summands(body: &[Instr], root: Value) -> Vec<(Value, f64)> {
+    let mut weights = vec![None; root + 1];
+    weights[root] = Some(1.0);
+    let mut summands = Vec::new();
+    for value in (0..=root).rev() {
+        let Some(weight) = weights[value] else { continue };
+        let mut pass = |to: Value, factor: f64| *weights[to].get_or_insert(0.0) += weight * factor;
+        match body[value] {
+            Instr::Apply(op @ (Op::Add | Op::Sub), a, b) => {
+                pass(a, 1.0);
+                pass(b, op.apply(0.0, 1.0));
+            }
+            Instr::Apply(Op::Neg, a, _) => pass(a, -1.0),
+            Instr::Apply(Op::Mul, a, b) => match body[b] {
+                Instr::Literal(factor) if factor.is_finite() => pass(a, factor),
+                _ => summands.push((value, weight)),
+            },
+            _ => summands.push((value, weight)),
+        }
+    }
+    summands
 }

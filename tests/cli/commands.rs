@@ -10,7 +10,9 @@ const SCHOOLS: &str = "MODELS/schools.stan --data MODELS/schools.json";
 fn with_no_gpu_it_runs_on_the_cpu_and_says_so() {
     let done = langevin(&format!("sample {SCHOOLS} --seed 1"), &[]);
     assert_eq!(done.status, 0, "{}", done.stderr);
-    assert!(done.stderr.contains("no hardware GPU was found"), "{}", done.stderr);
+    assert!(done.stderr.contains("too small to wait for a GPU"), "{}", done.stderr);
+    let large = langevin(&format!("sample {SCHOOLS} --min-ess 1e9 --max-seconds 0.1"), &[]);
+    assert!(large.stderr.contains("no hardware GPU was found"), "{}", large.stderr);
     for part in ["on the CPU", "seed 1", "r_hat", "\ntau ", "\nz[8] ", "All checks passed"] {
         assert!(done.stdout.contains(part), "{part} is not in:\n{}", done.stdout);
     }

@@ -4,10 +4,11 @@
 use faer::{Col, Mat};
 
 use super::search::{level, margin};
-use super::{LEAST_CHAINS, WarmUp};
-use crate::adapt::{Metric, cloud, quantile};
+use super::{LEAST_CHAINS, Tuner, WarmUp};
+use crate::adapt::{Metric, cloud, median, quantile};
 use crate::backend::Ensemble;
 use crate::error::Result;
+use crate::sampler::settings::Settings;
 
 /// Another mode lies this many times farther from the centre than nine in ten chains.
 const FAR: f64 = 3.0;
@@ -16,6 +17,12 @@ const FAR: f64 = 3.0;
 const STAYING: f64 = 0.9;
 
 const SEARCHES: usize = 3;
+
+/// The steps that tuned chains get to find their way back.
+const TRIAL_STEPS: usize = 100;
+
+/// A few chains show their bulk in snapshots this far apart.
+const STEPS_APART: usize = 4;
 
 /// A mode matters unless its log mass is this much lower.
 const NEGLIGIBLE: f64 = 10.0;
@@ -27,6 +34,7 @@ struct Bulk {
     /// The greatest whitened distance, in all coordinates together and in any one.
     limits: [f64; 2],
     greatest_log_density: f64,
+    log_mass: f64,
 }
 
 impl Bulk {
@@ -37,7 +45,13 @@ impl Bulk {
         let limits =
             [0, 1].map(|norm| FAR * quantile(distances.iter().map(|both| both[norm]), 0.9));
         let greatest_log_density = level(ensemble, 1.0) + margin(ensemble);
-        Self { metric: metric.clone(), centre, limits, greatest_log_density }
+        let log_mass = log_mass(ensemble, metric);
+        Self { metric: metric.clone(), centre, limits, greatest_log_density, log_mass }
+    }
+
+    /// Whether the mode that `ensemble` lies in, and `metric` fits, is negligible beside this one.
+    fn dwarfs(&self, ensemble: &Ensemble, metric: &Metric) -> bool {
+        log_mass(ensemble, metric) < self.log_mass - NEGLIGIBLE
     }
 
     /// Those of `ensemble` that lie far away, or on a peak far above.
@@ -51,6 +65,11 @@ impl Bulk {
     }
 }
 
+/// Laplace's approximation, but for a constant.
+fn log_mass(ensemble: &Ensemble, metric: &Metric) -> f64 {
+    level(ensemble, 1.0) + metric.log_determinant()
+}
+
 fn distances(points: Mat<f64>, centre: &Col<f64>) -> Vec<[f64; 2]> {
     cloud::centred(points, centre).col_iter().map(|x| [x.norm_l2(), x.norm_max()]).collect()
 }
@@ -62,33 +81,53 @@ impl WarmUp<'_> {
         if discards.chains() == 0 || self.lost_mode.is_some() {
             return Ok(());
         }
-        let main = self.chains.read()?;
-        let bulk = Bulk::of(&main, &self.chains.metric);
-        let least_mass = level(&main, 1.0) + bulk.metric.log_determinant() - NEGLIGIBLE;
-        let mut suspects = bulk.apart(&discards);
-        // A chain in a tail comes back, and so do its copies. Those in another mode all stay, and
-        // then the metric that they fit gives its volume.
+        let (main, tuner) = (self.chains.read()?, self.tuner);
+        let mut seen = main.clone();
+        while seen.chains() < LEAST_CHAINS {
+            self.burn(STEPS_APART)?;
+            seen.extend(&self.chains.read()?, 0..main.chains());
+        }
+        let bulk = Bulk::of(&seen, &self.chains.metric);
+        let suspects = bulk.apart(&discards);
+        if suspects.chains() > 0 {
+            self.lost_mode = self.other_mode(&bulk, suspects)?;
+            (self.chains.metric, self.tuner, self.discards) =
+                (bulk.metric, tuner, Ensemble::default());
+            self.chains.restore(&main)?;
+        }
+        Ok(())
+    }
+
+    /// A chain in a tail comes back, and so do its copies. Those in another mode all stay, and then
+    /// the metric that they fit gives its volume. A search can also stall on a curved ridge, so the
+    /// last word goes to tuned trajectories.
+    fn other_mode(&mut self, bulk: &Bulk, mut suspects: Ensemble) -> Result<Option<Vec<f64>>> {
         for _ in 0..SEARCHES {
+            let count = suspects.chains().max(LEAST_CHAINS).min(self.chains.capacity);
+            let starts = suspects.best_first().into_iter().cycle().take(count);
+            self.chains.restore(&suspects.select(starts))?;
+            let settled = self.search(None)?;
+            suspects = bulk.apart(&settled);
+            let stay = |suspects: &Ensemble| suspects.chains() as f64 >= STAYING * count as f64;
+            if stay(&suspects) {
+                if bulk.dwarfs(&suspects, &self.chains.metric) {
+                    break;
+                }
+                self.tuner = Tuner::new(&Settings::default(), median(settled.step_sizes()));
+                self.tune(None)?;
+                self.retune(TRIAL_STEPS)?;
+                suspects = bulk.apart(&self.chains.read()?);
+                if stay(&suspects) {
+                    let matters = !bulk.dwarfs(&suspects, &self.chains.metric);
+                    return Ok(
+                        matters.then(|| suspects.position(suspects.best_first()[0]).to_vec())
+                    );
+                }
+            }
             if suspects.chains() == 0 {
                 break;
             }
-            let settled = self.search_from(&suspects)?;
-            suspects = bulk.apart(&settled);
-            if suspects.chains() as f64 >= STAYING * settled.chains() as f64 {
-                let mass = level(&suspects, 1.0) + self.chains.metric.log_determinant();
-                let best = suspects.best_first()[0];
-                self.lost_mode = (mass > least_mass).then(|| suspects.position(best).to_vec());
-                break;
-            }
         }
-        self.chains.metric = bulk.metric;
-        self.chains.restore(&main)
-    }
-
-    /// Searches from the best of `starts` that there is room for, repeated if they are few.
-    fn search_from(&mut self, starts: &Ensemble) -> Result<Ensemble> {
-        let count = starts.chains().max(LEAST_CHAINS).min(self.chains.capacity);
-        self.chains.restore(&starts.select(starts.best_first().into_iter().cycle().take(count)))?;
-        self.search(None)
+        Ok(None)
     }
 }
