@@ -93,7 +93,7 @@ fn to_normals<S: Simd>(radial: u32x16<S>, angular: u32x16<S>) -> [f32x16<S>; 2] 
     let radius = (vector::log_of_positive::<S, f32>(to_uniform(radial)) * -2.0).sqrt();
     let radius = f32x16::from_bits(radius.to_bits() ^ (radial << 31));
     let angle = angular.bitcast::<i32x16<S>>().to_float::<f32x16<S>>() * (PI / 4_294_967_296.0);
-    let [sine, cosine] = vector::sin_cos(angle);
+    let [sine, cosine] = vector::sin_cos::<S, f32>(angle);
     [radius * sine, radius * cosine]
 }
 

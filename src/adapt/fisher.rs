@@ -4,7 +4,7 @@
 //! inverse of the gradients'. For a Gaussian that is exact from any spread of points, so the chains
 //! need not have converged.
 
-use faer::{Mat, MatRef};
+use faer::{Mat, MatRef, Side};
 
 use super::cloud::{weighted, weights};
 use super::metric::{Factor, MAX_RANK, Metric, MetricForm, Stretch, scaled};
@@ -44,6 +44,16 @@ impl<'a> Sample<'a> {
         let least: Vec<f64> = first.iter().zip(second).map(|(a, b)| a.min(b)).collect();
         let [positions, gradients] = both.map(|points| weighted(&points, &least));
         Self { metric, positions, gradients }
+    }
+
+    /// The most that any direction could be stretched after the best diagonal fit. One that wants a
+    /// factor s adds (s − 1/s)² to the divergence.
+    pub fn greatest_gain(&self) -> f64 {
+        let sizes = diagonal_stretch(&self.positions, &self.gradients);
+        let misfit =
+            scaled(&sizes, -1, self.positions.clone()) + scaled(&sizes, 1, self.gradients.clone());
+        let half = misfit.norm_l2() / 2.0;
+        half + half.hypot(1.0)
     }
 
     /// The next metric, of this form or, if the last was dense, of that. `None` if the points are
@@ -95,7 +105,7 @@ fn diagonal_stretch(positions: &Mat<f64>, gradients: &Mat<f64>) -> Vec<f64> {
     spreads.map(|spread| if spread.0 > 0.0 { limited(stretch(spread)) } else { 1.0 }).collect()
 }
 
-/// The square root of C⁻½ (C½ P C½)½ C⁻½, for covariances P of positions and C of gradients.
+/// The square root of L⁻ᵀ (Lᵀ P L)½ L⁻¹, for covariances P of positions and LLᵀ of gradients.
 fn dense_stretch(positions: MatRef<f64>, gradients: MatRef<f64>) -> Option<Spectrum> {
     let [spread, slopes] = [positions, gradients].map(|points| {
         let mut gram = points * points.transpose();
@@ -104,10 +114,12 @@ fn dense_stretch(positions: MatRef<f64>, gradients: MatRef<f64>) -> Option<Spect
         (0..dim).for_each(|i| gram[(i, i)] += ridge);
         gram
     });
-    let slopes = Spectrum::of(&slopes)?;
-    let (root, inverse_root) = (slopes.map(f64::sqrt), slopes.map(|value| value.sqrt().recip()));
-    let middle = Spectrum::of(&(&root * spread * &root))?.map(f64::sqrt);
-    let mut mean = Spectrum::of(&(&inverse_root * middle * &inverse_root))?;
+    let cholesky = slopes.llt(Side::Lower).ok()?;
+    let root = cholesky.L();
+    let mut factor =
+        Spectrum::of(&(root.transpose() * spread * root))?.map(|value| value.powf(0.25));
+    root.transpose().solve_upper_triangular_in_place(&mut factor);
+    let mut mean = Spectrum::of(&(&factor * factor.transpose()))?;
     mean.values.iter_mut().for_each(|value| *value = limited(value.sqrt()));
     Some(mean)
 }

@@ -7,15 +7,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::registers::{NOWHERE, Place, allot_registers, take_data_directly};
 use crate::ir::graph::Site;
-use crate::ir::{Address, Effect, Instr, Op, Program, Run, Stage, Table, Value};
-use crate::math::product::BLOCK;
-use crate::math::row::{Float, Row};
-
-/// Registers should stay in the first-level cache, beside the slots and data in use.
-const REGISTER_BYTES: usize = 20 << 10;
-
-const MOST_ROWS_AT_ONCE: usize = 8 * BLOCK;
+use crate::ir::{Address, Effect, Instr, Op, Program, Run, Stage, Table, Value, peel};
+use crate::math::row::Float;
 
 pub struct Code<T> {
     pub routines: Vec<Routine<T>>,
@@ -47,6 +42,8 @@ pub enum Action<T> {
     Apply(Op),
     MulAdd,
     SoftplusAndLogistic,
+    /// Arithmetic whose second operand is each row's constant.
+    WithData(DataForm, Arc<[T]>),
     /// Repeats each row's constant for all chains.
     Spread(Arc<[T]>),
     Gather(Address),
@@ -67,40 +64,39 @@ pub enum Action<T> {
     },
 }
 
-/// Row `i` of a batch that starts at table row `first` is at `start + advance × first + stride × i`.
-#[derive(Clone, Copy, Default)]
-pub struct Operand {
-    pub start: usize,
-    pub advance: isize,
-    pub stride: isize,
-}
-
-/// An operand before registers are allotted.
+/// For inputs a and c, and the constant b: a + b, a − b, b − a, a b, and a b + c.
 #[derive(Clone, Copy)]
-enum Place {
-    Memory(Operand),
-    Register(usize),
+pub enum DataForm {
+    Sum,
+    Excess,
+    Shortfall,
+    Product,
+    MulAdd,
 }
 
-const NOWHERE: Place = Place::Memory(Operand { start: 0, advance: 0, stride: 0 });
+/// Row `i` of a batch that starts at table row `first` is at `start + advance × first + stride × i`.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Operand {
+    pub start: u32,
+    pub advance: i32,
+    pub stride: i32,
+}
 
 impl<T: Float> Code<T> {
     pub fn new(program: &Program) -> Self {
+        let mut slots = program.slots;
+        let peeled: Vec<_> = program.stages.iter().map(|stage| peel(stage, &mut slots)).collect();
+        let stages = (program.stages.iter().zip(&peeled))
+            .flat_map(|(stage, peeled)| peeled.as_deref().unwrap_or(std::slice::from_ref(stage)));
+        let (routines, runs, literals, compensations) = Default::default();
         let mut compiler = Compiler {
-            code: Self {
-                routines: Vec::new(),
-                runs: Vec::new(),
-                literals: Vec::new(),
-                compensations: Vec::new(),
-                rows: program.slots + REGISTER_ROWS,
-            },
-            registers: program.slots,
+            code: Self { routines, runs, literals, compensations, rows: slots },
             literals: FxHashMap::default(),
             constants: FxHashMap::default(),
         };
-        for stage in &program.stages {
-            let first = compiler.code.routines.len();
-            let runs = &mut compiler.code.runs;
+        let mut drafts = Vec::new();
+        for stage in stages {
+            let (first, runs) = (drafts.len(), &mut compiler.code.runs);
             match stage {
                 Stage::Map(table) => runs.push(Run { table: first, rows: 0..table.rows }),
                 Stage::Sweep { runs: own, .. } => {
@@ -110,28 +106,29 @@ impl<T: Float> Code<T> {
                 }
             }
             for table in stage.tables() {
-                let routine = compiler.routine(table, matches!(stage, Stage::Map(_)));
-                compiler.code.routines.push(routine);
+                drafts.push((compiler.steps(table, matches!(stage, Stage::Map(_))), table));
             }
         }
-        compiler.code
+        let mut code = compiler.code;
+        let registers = code.rows;
+        for (steps, table) in drafts {
+            let (routine, end) = allot_registers(steps, table, registers);
+            code.routines.push(routine);
+            code.rows = code.rows.max(end);
+        }
+        code
     }
 }
 
-/// Room for the registers of any table: reverse bodies are a few times as long as `LONGEST_ROW`.
-const REGISTER_ROWS: usize = 1024;
-
 struct Compiler<T> {
     code: Code<T>,
-    /// The first row of the registers.
-    registers: usize,
     literals: FxHashMap<u64, usize>,
     /// Converted constants by their address, so that forward and reverse tables share a copy.
     constants: FxHashMap<*const f64, Arc<[T]>>,
 }
 
 impl<T: Float> Compiler<T> {
-    fn routine(&mut self, table: &Table, is_map: bool) -> Routine<T> {
+    fn steps(&mut self, table: &Table, is_map: bool) -> Vec<Step<T, Place>> {
         let fused = fused_products(table);
         let mut places = vec![None; table.body.len()];
         let mut steps = Vec::new();
@@ -143,7 +140,7 @@ impl<T: Float> Compiler<T> {
                 self.effect(table, effect, is_map, &places, &mut steps);
             }
         }
-        self.allot_registers(steps, table.site)
+        take_data_directly(steps)
     }
 
     fn instruction(
@@ -252,51 +249,6 @@ impl<T: Float> Compiler<T> {
         }
     }
 
-    /// Gives each value a register from its first step to its last.
-    fn allot_registers(&self, steps: Vec<Step<T, Place>>, site: Site) -> Routine<T> {
-        let values = |places: &[Place]| -> Vec<Value> {
-            places
-                .iter()
-                .filter_map(|p| if let Place::Register(v) = p { Some(*v) } else { None })
-                .collect()
-        };
-        let mut last_use = FxHashMap::default();
-        for (index, step) in steps.iter().enumerate() {
-            last_use.extend(values(&step.inputs).into_iter().map(|value| (value, index)));
-        }
-        let mut holders: Vec<Value> = Vec::new();
-        let mut registers = FxHashMap::default();
-        for (index, step) in steps.iter().enumerate() {
-            for value in values(&step.outputs) {
-                let free = holders.iter().position(|holder| last_use[holder] <= index);
-                let register = free.unwrap_or(holders.len());
-                holders.resize(holders.len().max(register + 1), value);
-                holders[register] = value;
-                registers.insert(value, register);
-            }
-        }
-        let fit = REGISTER_BYTES / size_of::<Row<T>>() / holders.len().max(1);
-        let rows_at_once = match fit.min(MOST_ROWS_AT_ONCE) / BLOCK * BLOCK {
-            0 => BLOCK.min(REGISTER_ROWS / holders.len()),
-            rows => rows,
-        };
-        assert!(rows_at_once > 0, "a row needs {} registers", holders.len());
-        let resolve = |place| match place {
-            Place::Memory(operand) => operand,
-            Place::Register(value) => Operand {
-                start: self.registers + registers[&value] * rows_at_once,
-                advance: 0,
-                stride: 1,
-            },
-        };
-        let resolved = steps.into_iter().map(|Step { action, inputs, outputs }| Step {
-            action,
-            inputs: inputs.map(resolve),
-            outputs: outputs.map(resolve),
-        });
-        Routine { steps: resolved.collect(), rows_at_once, site }
-    }
-
     fn new_row(&mut self) -> usize {
         self.code.rows += 1;
         self.code.rows - 1
@@ -318,7 +270,7 @@ impl<T: Float> Compiler<T> {
 }
 
 fn fixed(row: usize) -> Place {
-    Place::Memory(Operand { start: row, advance: 0, stride: 0 })
+    Place::Memory(Operand { start: row as u32, advance: 0, stride: 0 })
 }
 
 /// The operand for slots that need no gathering.
@@ -326,8 +278,7 @@ fn in_place(address: &Address) -> Option<Place> {
     match *address {
         Address::Fixed(slot) => Some(fixed(slot as usize)),
         Address::Strided { first, stride } => {
-            let stride = stride as isize;
-            Some(Place::Memory(Operand { start: first as usize, advance: stride, stride }))
+            Some(Place::Memory(Operand { start: first, advance: stride, stride }))
         }
         Address::Listed { .. } => None,
     }

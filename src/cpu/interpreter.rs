@@ -5,10 +5,10 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::code::{Action, Code, Operand, Step};
+use super::code::{Action, Code, DataForm, Operand, Step};
 use crate::ir::{Address, Op, Run};
-use crate::math::row::{Float, Row, TILE, splat};
-use crate::math::{product, vector};
+use crate::math::row::{Float, Row, splat};
+use crate::math::{product, special, vector};
 
 impl<T: Float> Code<T> {
     /// An array to run in. The program's slots come first.
@@ -55,10 +55,9 @@ struct Cursor {
 impl Cursor {
     #[inline(always)]
     fn new(operand: Operand, first: usize) -> Self {
-        Self {
-            at: operand.start.wrapping_add_signed(operand.advance * first as isize),
-            stride: operand.stride,
-        }
+        let at =
+            (operand.start as usize).wrapping_add_signed(operand.advance as isize * first as isize);
+        Self { at, stride: operand.stride as isize }
     }
 
     #[inline(always)]
@@ -71,11 +70,12 @@ impl Cursor {
 
 /// Sets the first output to an expression in the named inputs, vector by vector.
 macro_rules! elementwise {
-    ($simd:ident, $step:ident, $rows:ident, $memory:ident, [$($input:ident $index:literal),*] $value:expr) => {{
+    ($simd:ident, $step:ident, $rows:ident, $memory:ident, $(let $name:ident = $each:expr;)? [$($input:ident $index:literal),*] $value:expr) => {{
         let mut output = Cursor::new($step.outputs[0], $rows.start);
         $(let mut $input = Cursor::new($step.inputs[$index], $rows.start);)*
         for _ in $rows {
             let output = output.next();
+            $(let $name = $each;)?
             $(let $input = $input.next();)*
             for part in T::PARTS {
                 $(let $input = $memory[$input].get($simd, part);)*
@@ -87,13 +87,29 @@ macro_rules! elementwise {
 
 #[inline(always)]
 fn execute<S: Simd, T: Float>(simd: S, step: &Step<T>, rows: Range<usize>, memory: &mut [Row<T>]) {
-    let mut input = Cursor::new(step.inputs[0], rows.start);
-    let mut output = Cursor::new(step.outputs[0], rows.start);
+    let first = rows.start;
+    let ends = || (Cursor::new(step.inputs[0], first), Cursor::new(step.outputs[0], first));
     match &step.action {
         Action::Copy => elementwise!(simd, step, rows, memory, [a 0] a),
         Action::MulAdd => elementwise!(simd, step, rows, memory, [a 0, b 1, c 2] a.mul_add(b, c)),
+        Action::WithData(form, data) => {
+            let mut data = data[rows.clone()].iter();
+            macro_rules! each {
+                ($b:ident, $($rest:tt)*) => {
+                    elementwise!(simd, step, rows, memory, let $b = T::Vector::splat(simd, data.next().copied().unwrap_or_default()); $($rest)*)
+                };
+            }
+            match form {
+                DataForm::Sum => each!(b, [a 0] a + b),
+                DataForm::Excess => each!(b, [a 0] a - b),
+                DataForm::Shortfall => each!(b, [a 0] b - a),
+                DataForm::Product => each!(b, [a 0] a * b),
+                DataForm::MulAdd => each!(b, [a 0, c 2] a.mul_add(b, c)),
+            }
+        }
         Action::Apply(op) => apply(simd, *op, step, rows, memory),
         Action::SoftplusAndLogistic => {
+            let (mut input, mut output) = ends();
             let mut slope = Cursor::new(step.outputs[1], rows.start);
             for _ in rows {
                 let (input, output, slope) = (input.next(), output.next(), slope.next());
@@ -105,21 +121,25 @@ fn execute<S: Simd, T: Float>(simd: S, step: &Step<T>, rows: Range<usize>, memor
             }
         }
         Action::Spread(values) => {
+            let (_, mut output) = ends();
             for &value in &values[rows] {
                 memory[output.next()] = Row::splat(value);
             }
         }
         Action::Gather(address) => {
+            let (_, mut output) = ends();
             for row in rows {
                 memory[output.next()] = memory[address.at(row) as usize];
             }
         }
         Action::Scatter(address) => {
+            let (mut input, _) = ends();
             for row in rows {
                 memory[address.at(row) as usize] = memory[input.next()];
             }
         }
         Action::ScatterAdd(address) => {
+            let (mut input, _) = ends();
             for row in rows {
                 let (slot, input) = (address.at(row) as usize, input.next());
                 for part in T::PARTS {
@@ -130,6 +150,7 @@ fn execute<S: Simd, T: Float>(simd: S, step: &Step<T>, rows: Range<usize>, memor
         }
         Action::Total => total(simd, step, rows, memory),
         Action::Dot { matrix, columns, vector } => {
+            let (_, output) = ends();
             let (slots, registers) = memory.split_at_mut(output.at);
             for (slot, group) in Groups::new(vector, rows.clone()) {
                 let results = &mut registers[group.start - rows.start..][..group.len()];
@@ -138,6 +159,7 @@ fn execute<S: Simd, T: Float>(simd: S, step: &Step<T>, rows: Range<usize>, memor
             }
         }
         Action::AddRow { matrix, columns, vector } => {
+            let (input, _) = ends();
             let (slots, registers) = memory.split_at_mut(input.at);
             for (slot, group) in Groups::new(vector, rows.clone()) {
                 let values = &registers[group.start - rows.start..][..group.len()];
@@ -184,35 +206,65 @@ fn apply<S: Simd, T: Float>(
         Op::When => each!([a 0, b 1] b.simd_eq(zero).select(zero, a)),
         Op::Unless => each!([a 0, b 1] b.simd_eq(zero).select(a, zero)),
         Op::Provided => each!([a 0, b 1] b.simd_eq(zero).select(nan, a)),
-        Op::Expm1
-        | Op::Tanh
-        | Op::Sin
-        | Op::Cos
-        | Op::Atan
-        | Op::Lgamma
-        | Op::Digamma
-        | Op::LogPhi => {
-            lane_by_lane(op, step, rows, memory);
+        Op::Expm1 => each!([a 0] special::expm1::<S, T>(a)),
+        Op::Tanh => each!([a 0] special::tanh::<S, T>(a)),
+        Op::Sin | Op::Cos | Op::Atan | Op::Lgamma | Op::Digamma | Op::LogPhi => {
+            apply_special(simd, op, step, rows, memory);
         }
     }
 }
 
-/// A unary primitive that has no vector form.
+/// A unary primitive whose vector form covers a part of its domain at most. Other lanes go one by one.
 #[inline(never)]
-fn lane_by_lane<T: Float>(op: Op, step: &Step<T>, rows: Range<usize>, memory: &mut [Row<T>]) {
+fn apply_special<S: Simd, T: Float>(
+    simd: S,
+    op: Op,
+    step: &Step<T>,
+    rows: Range<usize>,
+    memory: &mut [Row<T>],
+) {
     let mut input = Cursor::new(step.inputs[0], rows.start);
     let mut output = Cursor::new(step.outputs[0], rows.start);
-    for _ in rows {
-        let values: [T; TILE] = memory[input.next()].0;
-        memory[output.next()] = Row(values.map(|value| T::of(op.apply(value.to_f64(), 0.0))));
-    }
+    let [least, most] = match op {
+        Op::Lgamma | Op::Digamma => [1e-30, 1e30],
+        Op::Sin | Op::Cos | Op::LogPhi if T::IS_SINGLE => [-1e4, 1e4],
+        _ => [f64::NAN; 2],
+    };
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            for _ in rows {
+                let (arguments, results) = (memory[input.next()], &mut memory[output.next()]);
+                let mut is_covered = true;
+                for part in T::PARTS {
+                    let x = arguments.get(simd, part);
+                    is_covered &= (x.simd_gt(T::of(least)) & x.simd_lt(T::of(most))).all_true();
+                    let result = match op {
+                        Op::Lgamma => special::lgamma_of_positive::<S, T>(x),
+                        Op::Digamma => special::digamma_of_positive::<S, T>(x),
+                        Op::LogPhi if T::IS_SINGLE => special::log_phi::<S, T>(x),
+                        Op::Sin if T::IS_SINGLE => special::sin_cos_of_any::<S, T>(x)[0],
+                        Op::Cos if T::IS_SINGLE => special::sin_cos_of_any::<S, T>(x)[1],
+                        _ => x,
+                    };
+                    results.set(part, result);
+                }
+                for (result, x) in results.0.iter_mut().zip(arguments.0).take_while(|_| !is_covered)
+                {
+                    if !(x > T::of(least) && x < T::of(most)) {
+                        *result = T::of(op.apply(x.to_f64(), 0.0));
+                    }
+                }
+            }
+        },
+    );
 }
 
 /// Sums one block of rows, then adds the block to its slot without losing the low bits: a plain
 /// f32 sum over a million rows is wrong by tens.
 #[inline(always)]
 fn total<S: Simd, T: Float>(simd: S, step: &Step<T>, rows: Range<usize>, memory: &mut [Row<T>]) {
-    let (slot, lost) = (step.outputs[0].start, step.outputs[1].start);
+    let (slot, lost) = (step.outputs[0].start as usize, step.outputs[1].start as usize);
     let zero = splat::<S, T>(simd, 0.0);
     let mut a = Cursor::new(step.inputs[0], rows.start);
     let mut b = Cursor::new(step.inputs[1], rows.start);

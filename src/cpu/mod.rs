@@ -5,6 +5,7 @@ mod draw;
 mod driver;
 mod interpreter;
 pub mod points;
+mod registers;
 mod variables;
 
 pub use driver::Cpu;

@@ -1,5 +1,7 @@
 //! The store of a run's draws, and the sharing of its work and memory among threads.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::moments::Moments;
@@ -80,6 +82,14 @@ impl Draws {
 
     /// The statistics of every variable so far, in the order of [`names`](Self::names).
     pub fn summarise(&self) -> Vec<Variable> {
+        self.summarise_some(0..self.names.len())
+    }
+
+    pub(crate) fn summarise_some(&self, variables: Range<usize>) -> Vec<Variable> {
+        let (names, columns) = (&self.names[variables.clone()], &self.columns[variables]);
+        if names.is_empty() {
+            return Vec::new();
+        }
         let (draws, chains) = (self.held_draws(), self.held_chains());
         let scores = NormalScores::new(draws / 2 * 2 * chains);
         let summarise = |(name, column): (&String, &Column)| {
@@ -87,8 +97,8 @@ impl Draws {
         };
         // A batch works on one variable at a time, so their number bounds the scratch in use.
         let batches = (self.budget_bytes / Variable::scratch_bytes(draws, chains).max(1)).max(1);
-        let batch = self.columns.len().div_ceil(batches).max(1);
-        (self.names.par_chunks(batch).zip(self.columns.par_chunks(batch)))
+        let batch = columns.len().div_ceil(batches);
+        (names.par_chunks(batch).zip(columns.par_chunks(batch)))
             .flat_map_iter(|(names, columns)| names.iter().zip(columns).map(summarise))
             .collect()
     }

@@ -86,7 +86,34 @@ fn reverse(table: &Table, shift: Slot, log_density: &Address, simplify: bool) ->
             }
         }
     }
-    body.finish(effects, table.site)
+    let reversed = body.finish(effects, table.site);
+    if simplify { sharing_reciprocals(&reversed) } else { reversed }
+}
+
+/// Derivatives divide by one value again and again, and a division costs several products.
+fn sharing_reciprocals(table: &Table) -> Table {
+    let uses = |divisor: Value| {
+        table
+            .body
+            .iter()
+            .filter(|instr| matches!(instr, Instr::Apply(Op::Div, _, b) if *b == divisor))
+            .count()
+    };
+    let (mut body, mut moved) = (Body::new(table.rows, true), Vec::new());
+    for instr in &table.body {
+        moved.push(match *instr {
+            Instr::Apply(Op::Div, a, b) if table.rows > 1 && uses(b) > 1 => {
+                let one = body.literal(1.0);
+                let reciprocal = body.apply(Op::Div, one, moved[b]);
+                body.apply(Op::Mul, moved[a], reciprocal)
+            }
+            _ => body.copy(instr, &moved),
+        });
+    }
+    body.finish(
+        table.effects.iter().map(|effect| effect.of(moved[effect.value()])).collect(),
+        table.site,
+    )
 }
 
 /// One use of a primitive.
@@ -119,8 +146,8 @@ impl Point {
             Op::Sqrt => {
                 // A spectral density that underflows to 0 must not spoil the gradient, so the
                 // slope at 0 is taken as 0.
-                let twice = body.scale(result, 2.0);
-                let slope = body.apply(Op::Div, adjoint, twice);
+                let half = body.scale(adjoint, 0.5);
+                let slope = body.apply(Op::Div, half, result);
                 return Some(body.apply(Op::When, slope, result));
             }
             Op::Exp => (Op::Mul, result),

@@ -15,6 +15,7 @@ mod hoist;
 mod lower;
 mod merge;
 mod op;
+mod peel;
 mod program;
 mod real;
 mod rows;
@@ -24,5 +25,6 @@ mod terms;
 
 pub use lower::{Passes, lower_density, lower_values};
 pub use op::Op;
+pub use peel::peel;
 pub use program::{Address, Effect, Instr, Matrix, Program, Run, Slot, Stage, Table, Value};
 pub use real::Real;

@@ -3,4 +3,5 @@
 pub mod product;
 pub mod row;
 pub mod scalar;
+pub mod special;
 pub mod vector;

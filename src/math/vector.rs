@@ -9,8 +9,8 @@ use fearless_simd::prelude::*;
 use super::row::{Float, splat};
 
 /// 1/k!.
-const INVERSE_FACTORIALS: [f64; 14] = {
-    let mut terms = [1.0; 14];
+pub(super) const INVERSE_FACTORIALS: [f64; 16] = {
+    let mut terms = [1.0; 16];
     let mut k = 1;
     while k < terms.len() {
         terms[k] = terms[k - 1] / k as f64;
@@ -28,6 +28,16 @@ const fn format<T: Float>() -> (u32, f64) {
     if T::IS_SINGLE { (23, 127.0) } else { (52, 1023.0) }
 }
 
+/// The polynomial with these coefficients, lowest power first.
+#[inline(always)]
+pub(super) fn polynomial<S: Simd, T: Float>(x: T::Vector<S>, terms: &[f64]) -> T::Vector<S> {
+    let mut sum = splat::<S, T>(x.token(), terms[terms.len() - 1]);
+    for &term in terms[..terms.len() - 1].iter().rev() {
+        sum = sum.mul_add(x, T::of(term));
+    }
+    sum
+}
+
 #[inline(always)]
 pub fn exp<S: Simd, T: Float>(x: T::Vector<S>) -> T::Vector<S> {
     let (simd, (fraction, bias)) = (x.token(), format::<T>());
@@ -37,10 +47,7 @@ pub fn exp<S: Simd, T: Float>(x: T::Vector<S>) -> T::Vector<S> {
     let exponent = shifted - magic;
     let rest = exponent.mul_add(T::of(-LN_2_LOW), exponent.mul_add(T::of(-LN_2_HIGH), x));
     let degree = if T::IS_SINGLE { 6 } else { 12 };
-    let mut series = splat::<S, T>(simd, INVERSE_FACTORIALS[degree]);
-    for k in (0..degree).rev() {
-        series = series.mul_add(rest, T::of(INVERSE_FACTORIALS[k]));
-    }
+    let series = polynomial::<S, T>(rest, &INVERSE_FACTORIALS[..=degree]);
     let result = series * T::Vector::from_bits(shifted.to_bits() << fraction);
     let result = x.simd_lt(T::of((1.0 - bias) * LN_2)).select(splat::<S, T>(simd, 0.0), result);
     exponent.simd_gt(T::of(bias)).select(splat::<S, T>(simd, f64::INFINITY), result)
@@ -101,13 +108,9 @@ pub fn softplus_and_logistic<S: Simd, T: Float>(x: T::Vector<S>) -> [T::Vector<S
 
 /// The sine and cosine, to single precision, of an angle between −π/2 and π/2.
 #[inline(always)]
-pub fn sin_cos<S: Simd>(angle: <f32 as Float>::Vector<S>) -> [<f32 as Float>::Vector<S>; 2] {
+pub fn sin_cos<S: Simd, T: Float>(angle: T::Vector<S>) -> [T::Vector<S>; 2] {
     let square = -(angle * angle);
-    let mut sine = splat::<S, f32>(angle.token(), INVERSE_FACTORIALS[11]);
-    let mut cosine = splat::<S, f32>(angle.token(), INVERSE_FACTORIALS[12]);
-    for k in (0..5).rev() {
-        sine = sine.mul_add(square, INVERSE_FACTORIALS[2 * k + 1] as f32);
-        cosine = cosine.mul_add(square, INVERSE_FACTORIALS[2 * k + 2] as f32);
-    }
-    [sine * angle, cosine.mul_add(square, 1.0)]
+    let sine: [f64; 6] = std::array::from_fn(|k| INVERSE_FACTORIALS[2 * k + 1]);
+    let cosine: [f64; 7] = std::array::from_fn(|k| INVERSE_FACTORIALS[2 * k]);
+    [polynomial::<S, T>(square, &sine) * angle, polynomial::<S, T>(square, &cosine)]
 }

@@ -13,6 +13,9 @@ use crate::kernel::{Mode, Trajectory};
 
 const FIRST_ROUND: usize = 50;
 
+/// No round makes a run more than this many times as long.
+const MOST_GROWTH: f64 = 8.0;
+
 /// A run with no set length gives up after this many operations: under a minute of two cores.
 const WORK_BUDGET: f64 = 3e11;
 
@@ -75,7 +78,7 @@ impl Drawing<'_> {
             let start = Instant::now();
             self.round(goal, &report, &mut evidence)?;
             sampling += start.elapsed();
-            let variables = evidence.draws.summarise();
+            let mut variables = evidence.draws.summarise_some(0..model.reported);
             let checks =
                 Checks { model, settings, evidence: &evidence, variables: &variables, group };
             let Verdict { mut problems, shortfall } = checks.judge();
@@ -89,9 +92,11 @@ impl Drawing<'_> {
                 && shortfall > FAR_SHORT
                 && self.patience.is_some_and(|draws| goal >= draws);
             if is_over || lost_patience {
+                let end = if is_over { model.variable_names().len() } else { model.reported };
+                variables.extend(evidence.draws.summarise_some(model.reported..end));
                 return Ok(Drawn { evidence, variables, problems, lost_patience, sampling });
             }
-            goal = most.min((goal as f64 * (1.1 * shortfall).clamp(1.2, 4.0)) as usize);
+            goal = most.min((goal as f64 * (1.1 * shortfall).clamp(1.2, MOST_GROWTH)) as usize);
         }
     }
 

@@ -40,12 +40,14 @@ impl WarmUp<'_> {
     fn fit(&self, points: &Ensemble, form: MetricForm) -> Option<Update> {
         let metric = &self.chains.metric;
         let sample = Sample::new(metric, &points.positions, &points.gradients);
-        if form != MetricForm::Dense {
+        let must_pay = matches!(self.settings.metric, MetricChoice::Auto) && metric.form() != form;
+        if form == MetricForm::Diagonal || must_pay && sample.greatest_gain() < DENSE_GAIN {
+            return sample.fit(MetricForm::Diagonal);
+        } else if form == MetricForm::LowRank {
             return sample.fit(form);
         }
         let dense =
             (points.chains() >= self.points_wanted()[0]).then(|| sample.fit(form)).flatten();
-        let must_pay = matches!(self.settings.metric, MetricChoice::Auto) && metric.form() != form;
         match dense {
             Some(dense) if !must_pay => Some(dense),
             Some(dense) => (sample.fit(MetricForm::Diagonal))

@@ -18,6 +18,10 @@ const PATIENT_STEPS: usize = 150;
 /// The log density must be level over this many windows.
 const LEVEL_WINDOWS: usize = 4;
 
+/// A dense fit takes about this many operations, times the cube of the dimension. Where that is more
+/// than a window's steps take, some windows do without.
+const DENSE_FIT_WORK: usize = 50;
+
 /// The share of chains, the worst, that the metric ignores.
 const IGNORED: f64 = 0.25;
 
@@ -31,11 +35,14 @@ impl WarmUp<'_> {
         }
         self.chains.restore(&ensemble)?;
         let tolerance = 0.5 + 0.5 * spread(&ensemble);
+        let fit_work = DENSE_FIT_WORK * ensemble.dim.pow(3);
+        let dense_spacing = fit_work.div_ceil(WINDOW * self.chains.leap_work()).min(LEVEL_WINDOWS);
         let mut levels: Vec<[f64; 2]> = Vec::new();
         for window in 1..=limit.unwrap_or(MOST_STEPS).min(MOST_STEPS) / WINDOW {
             let points;
             (points, ensemble) = self.explore()?;
-            let is_dense = window > 2 && self.chains.room == MetricForm::Dense;
+            let is_dense =
+                window > 2 && self.chains.room == MetricForm::Dense && window % dense_spacing == 0;
             self.learn(
                 &points,
                 &ensemble,

@@ -38,9 +38,7 @@ impl Tuner {
 
     pub fn trajectory(&self) -> Trajectory {
         let fill = |length: f64| (length / self.step_size).ceil().clamp(1.0, MOST_LEAPS) as u32;
-        let length = std::env::var("LENGTH").map_or(LENGTH, |x| x.parse().unwrap())
-            * self.width
-            * self.reach;
+        let length = LENGTH * self.width * self.reach;
         let (leaps, friction) = match (self.sampler, self.leaps) {
             (Sampler::Mala, _) => ([1, 1], 0.0),
             // Friction damps resonance, so MALT's length need not vary.
