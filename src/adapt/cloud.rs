@@ -3,14 +3,18 @@
 use faer::{Col, Mat};
 
 use super::median;
-use super::spectrum::{halves, norms, widest};
+use super::spectrum::{halves, row_norms, widest};
 
 /// Points farther than this many median distances from the centre lose weight.
 const OUTLIER_DISTANCE: f64 = 3.0;
 
-/// The median of each coordinate.
+/// The centre serves only to tell outliers, so a few points place it well enough.
+const CENTRE_POINTS: usize = 64;
+
+/// The median of each coordinate, over an even selection of the points.
 pub fn centre(points: &Mat<f64>) -> Col<f64> {
-    points.row_iter().map(|row| median(row.iter().copied())).collect()
+    let spacing = points.ncols().div_ceil(CENTRE_POINTS) | 1;
+    points.row_iter().map(|row| median(row.iter().step_by(spacing).copied())).collect()
 }
 
 pub fn centred(mut points: Mat<f64>, centre: &Col<f64>) -> Mat<f64> {
@@ -20,7 +24,8 @@ pub fn centred(mut points: Mat<f64>, centre: &Col<f64>) -> Mat<f64> {
 
 /// Each point's distance from the centre of all.
 pub fn distances(points: &Mat<f64>) -> Vec<f64> {
-    norms(centred(points.clone(), &centre(points)).as_ref())
+    let centre = centre(points);
+    points.col_iter().map(|point| (point - &centre).squared_norm_l2().sqrt()).collect()
 }
 
 /// 1 for most points, and less for outliers, which it draws in to the limit.
@@ -31,20 +36,23 @@ pub(super) fn weights(points: &Mat<f64>) -> Vec<f64> {
 }
 
 /// The points less their weighted mean, times their weights: its Gram matrix is their covariance.
-pub(super) fn weighted(points: &Mat<f64>, weights: &[f64]) -> Mat<f64> {
+pub(super) fn weighted(mut points: Mat<f64>, weights: &[f64]) -> Mat<f64> {
     let total: f64 = weights.iter().map(|w| w * w).sum();
-    let mean = points * Col::from_fn(weights.len(), |j| weights[j] * weights[j] / total);
+    let mean = &points * Col::from_fn(weights.len(), |j| weights[j] * weights[j] / total);
     let scale = total.sqrt().recip();
-    Mat::from_fn(points.nrows(), points.ncols(), |i, j| {
-        (points[(i, j)] - mean[i]) * weights[j] * scale
-    })
+    for (point, weight) in points.col_iter_mut().zip(weights) {
+        faer::zip!(point, &mean)
+            .for_each(|faer::unzip!(x, mean)| *x = (*x - *mean) * weight * scale);
+    }
+    points
 }
 
 /// The standard deviation of `points` in the direction where it is greatest.
-pub fn width(points: &Mat<f64>) -> f64 {
-    let points = weighted(points, &weights(points));
+pub fn width(points: Mat<f64>) -> f64 {
+    let weights = weights(&points);
+    let points = weighted(points, &weights);
     let [chosen, measured] = halves(&points);
     let along = widest(chosen.as_ref(), 4).transpose() * measured;
-    let directions = norms(along.transpose()).into_iter().map(|size| size * 2f64.sqrt());
-    directions.chain(norms(points.transpose())).fold(0.0, f64::max)
+    let directions = row_norms(&along).into_iter().map(|size| size * 2f64.sqrt());
+    directions.chain(row_norms(&points)).fold(0.0, f64::max)
 }

@@ -8,7 +8,7 @@ use faer::{Mat, MatRef, Side};
 
 use super::cloud::{weighted, weights};
 use super::metric::{Factor, MAX_RANK, Metric, MetricForm, Stretch, scaled};
-use super::spectrum::{Spectrum, halves, norms, widest};
+use super::spectrum::{Spectrum, halves, norms, row_norms, widest};
 use super::{median, quantile};
 
 /// No update stretches a direction by more than this, or shrinks it by more.
@@ -42,7 +42,7 @@ impl<'a> Sample<'a> {
         let both = [metric.whiten(metric.columns(positions)), metric.columns(gradients)];
         let [first, second] = both.each_ref().map(weights);
         let least: Vec<f64> = first.iter().zip(second).map(|(a, b)| a.min(b)).collect();
-        let [positions, gradients] = both.map(|points| weighted(&points, &least));
+        let [positions, gradients] = both.map(|points| weighted(points, &least));
         Self { metric, positions, gradients }
     }
 
@@ -98,7 +98,7 @@ fn limited(stretch: f64) -> f64 {
 }
 
 fn diagonal_stretch(positions: &Mat<f64>, gradients: &Mat<f64>) -> Vec<f64> {
-    let spreads = norms(positions.transpose()).into_iter().zip(norms(gradients.transpose()));
+    let spreads = row_norms(positions).into_iter().zip(row_norms(gradients));
     // Where the gradient hardly varies, as on an exponential slope, the ratio says nothing, and the
     // positions' own spread is the guide.
     let stretch = |(x, g): (f64, f64)| (x / g).sqrt().min(10.0 * x.max(1.0));

@@ -41,10 +41,21 @@ pub fn widest(points: MatRef<f64>, count: usize) -> Mat<f64> {
 /// the same half, chance alone would make them look wide.
 pub fn halves(points: &Mat<f64>) -> [Mat<f64>; 2] {
     [0, 1].map(|odd| {
-        Mat::from_fn(points.nrows(), points.ncols() / 2, |i, j| points[(i, 2 * j + odd)])
+        let mut half = Mat::zeros(points.nrows(), points.ncols() / 2);
+        let sources = points.col_iter().skip(odd).step_by(2);
+        half.col_iter_mut().zip(sources).for_each(|(mut to, from)| to.copy_from(from));
+        half
     })
 }
 
 pub fn norms(points: MatRef<f64>) -> Vec<f64> {
     points.col_iter().map(|point| point.squared_norm_l2().sqrt()).collect()
+}
+
+pub fn row_norms(points: &Mat<f64>) -> Vec<f64> {
+    let mut sums = faer::Col::<f64>::zeros(points.nrows());
+    for point in points.col_iter() {
+        faer::zip!(&mut sums, point).for_each(|faer::unzip!(sum, x)| *sum += x * x);
+    }
+    sums.iter().map(|sum| sum.sqrt()).collect()
 }

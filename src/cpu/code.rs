@@ -41,7 +41,9 @@ pub enum Action<T> {
     Copy,
     Apply(Op),
     MulAdd,
-    SoftplusAndLogistic,
+    /// The second input of `Softplus` and `Logistic`. As a step of its own it serves both, and the
+    /// processor overlaps more rows.
+    Decay,
     /// Arithmetic whose second operand is each row's constant.
     WithData(DataForm, Arc<[T]>),
     /// Repeats each row's constant for all chains.
@@ -133,8 +135,8 @@ impl<T: Float> Compiler<T> {
         let mut places = vec![None; table.body.len()];
         let mut steps = Vec::new();
         for value in 0..table.body.len() {
-            if !fused[value] && places[value].is_none() {
-                steps.extend(self.instruction(table, value, &fused, &mut places));
+            if !fused[value] {
+                self.instruction(table, value, &fused, &mut places, &mut steps);
             }
             for effect in table.effects.iter().filter(|effect| effect.value() == value) {
                 self.effect(table, effect, is_map, &places, &mut steps);
@@ -149,18 +151,19 @@ impl<T: Float> Compiler<T> {
         value: Value,
         fused: &[bool],
         places: &mut [Option<Place>],
-    ) -> Option<Step<T, Place>> {
+        steps: &mut Vec<Step<T, Place>>,
+    ) {
         let place = |value: Value| places[value].expect("operands come first");
         let mut outputs = [Place::Register(value), NOWHERE];
         let mut inputs = [NOWHERE; 3];
         let action = match &table.body[value] {
             Instr::Literal(literal) => {
                 places[value] = Some(self.literal(*literal));
-                return None;
+                return;
             }
             Instr::Load(address) if in_place(address).is_some() => {
                 places[value] = in_place(address);
-                return None;
+                return;
             }
             Instr::Load(address) => Action::Gather(address.clone()),
             Instr::Data(values) => Action::Spread(self.constants(values)),
@@ -175,14 +178,12 @@ impl<T: Float> Compiler<T> {
                 Action::MulAdd
             }
             &Instr::Apply(op @ (Op::Softplus | Op::Logistic), a, _) => {
-                inputs[0] = place(a);
-                let find =
-                    |op| table.body.iter().position(|instr| *instr == Instr::Apply(op, a, a));
-                if let [Some(softplus), Some(logistic)] = [Op::Softplus, Op::Logistic].map(find) {
-                    outputs = [softplus, logistic].map(Place::Register);
-                    [places[softplus], places[logistic]] = outputs.map(Some);
-                    return Some(Step { action: Action::SoftplusAndLogistic, inputs, outputs });
+                let decay = Place::Register(table.body.len() + a);
+                if !steps.iter().any(|step| step.outputs[0] == decay) {
+                    let (inputs, outputs) = ([place(a), NOWHERE, NOWHERE], [decay, NOWHERE]);
+                    steps.push(Step { action: Action::Decay, inputs, outputs });
                 }
+                inputs = [place(a), decay, NOWHERE];
                 Action::Apply(op)
             }
             &Instr::Apply(op, a, b) => {
@@ -198,7 +199,7 @@ impl<T: Float> Compiler<T> {
             outputs[0] = stored.unwrap_or(outputs[0]);
         }
         places[value] = Some(outputs[0]);
-        Some(Step { action, inputs, outputs })
+        steps.push(Step { action, inputs, outputs });
     }
 
     fn effect(

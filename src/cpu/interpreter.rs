@@ -108,18 +108,7 @@ fn execute<S: Simd, T: Float>(simd: S, step: &Step<T>, rows: Range<usize>, memor
             }
         }
         Action::Apply(op) => apply(simd, *op, step, rows, memory),
-        Action::SoftplusAndLogistic => {
-            let (mut input, mut output) = ends();
-            let mut slope = Cursor::new(step.outputs[1], rows.start);
-            for _ in rows {
-                let (input, output, slope) = (input.next(), output.next(), slope.next());
-                for part in T::PARTS {
-                    let both = vector::softplus_and_logistic::<S, T>(memory[input].get(simd, part));
-                    memory[output].set(part, both[0]);
-                    memory[slope].set(part, both[1]);
-                }
-            }
-        }
+        Action::Decay => elementwise!(simd, step, rows, memory, [a 0] vector::decay::<S, T>(a)),
         Action::Spread(values) => {
             let (_, mut output) = ends();
             for &value in &values[rows] {
@@ -192,8 +181,8 @@ fn apply<S: Simd, T: Float>(
         Op::Exp => each!([a 0] vector::exp::<S, T>(a)),
         Op::Log => each!([a 0] vector::log::<S, T>(a)),
         Op::Log1p => each!([a 0] vector::log1p::<S, T>(a)),
-        Op::Softplus => each!([a 0] vector::softplus_and_logistic::<S, T>(a)[0]),
-        Op::Logistic => each!([a 0] vector::softplus_and_logistic::<S, T>(a)[1]),
+        Op::Softplus => each!([a 0, b 1] vector::softplus::<S, T>(a, b)),
+        Op::Logistic => each!([a 0, b 1] vector::logistic::<S, T>(a, b)),
         Op::Detach => each!([a 0] a),
         Op::Add => each!([a 0, b 1] a + b),
         Op::Sub => each!([a 0, b 1] a - b),

@@ -23,7 +23,7 @@ struct Column {
 
 /// NaN where undefined.
 pub struct Between {
-    /// The variance of the draws over that of the chains' means, times the chains: the lesser of
+    /// The variance of the draws over that of the groups' means, times the groups: the lesser of
     /// that for the variable and for its centred square.
     pub ess: f64,
     /// The spread of groups that shared a start, against the spread within them.
@@ -67,15 +67,16 @@ impl ChainSums {
             let [first, second, fourth] =
                 [&column.first, &column.second, &column.fourth].map(|sums| means(sums));
             let total = |means: &[f64], squares: &[f64]| mean(squares) - mean(means).powi(2);
+            let spread =
+                |means: &[f64]| variance(&means.chunks_exact(group).map(mean).collect::<Vec<_>>());
             let ess = |means: &[f64], squares: &[f64]| {
-                self.chains as f64 * total(means, squares) / variance(means)
+                (self.chains / group) as f64 * total(means, squares) / spread(means)
             };
-            let between = variance(&first.chunks_exact(group).map(mean).collect::<Vec<_>>());
             let within = (first.chunks_exact(group).zip(second.chunks_exact(group)))
                 .map(|(a, b)| total(a, b));
             Between {
                 ess: ess(&first, &second).min(ess(&second, &fourth)),
-                nested_rhat: (1.0 + between / mean(&within.collect::<Vec<_>>())).sqrt(),
+                nested_rhat: (1.0 + spread(&first) / mean(&within.collect::<Vec<_>>())).sqrt(),
             }
         };
         self.columns.iter().map(summarise).collect()
@@ -110,7 +111,8 @@ mod tests {
     #[test]
     fn independent_draws_count_in_full() {
         let Between { ess, nested_rhat } = between(|_| 0.0);
-        assert!((ess / (20.0 * 4096.0) - 1.0).abs() < 0.1, "{ess}");
+        // The variance of 256 groups' means has a standard error of 9%.
+        assert!((ess / (20.0 * 4096.0) - 1.0).abs() < 0.27, "{ess}");
         assert!((nested_rhat - (1.0 + 1.0 / 320f64).sqrt()).abs() < 5e-4, "{nested_rhat}");
     }
 
@@ -119,6 +121,6 @@ mod tests {
         let [by_group, by_chain] = [16, 1].map(|run| between(|chain| (chain / run % 2) as f64));
         assert!((by_group.nested_rhat - 1.25f64.sqrt()).abs() < 0.01, "{}", by_group.nested_rhat);
         assert!(by_chain.nested_rhat < 1.003, "{}", by_chain.nested_rhat);
-        assert!((by_chain.ess / (4096.0 * 1.25 / 0.3) - 1.0).abs() < 0.1, "{}", by_chain.ess);
+        assert!((by_group.ess / (256.0 * 1.25 / 0.253) - 1.0).abs() < 0.1, "{}", by_group.ess);
     }
 }

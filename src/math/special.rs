@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 
 use super::row::{Float, splat};
 use super::scalar::HALF_LOG_TAU;
-use super::vector::{INVERSE_FACTORIALS, exp, log_of_positive, log1p, polynomial, sin_cos};
+use super::vector::{exp, inverse_factorial, log_of_positive, log1p, polynomial, series, sin_cos};
 
 /// The Bernoulli numbers B₂, B₄, … of Stirling's series.
 const BERNOULLI: [f64; 7] =
@@ -19,8 +19,8 @@ const fn stirling<T: Float>() -> (usize, usize) {
 
 #[inline(always)]
 pub fn expm1<S: Simd, T: Float>(x: T::Vector<S>) -> T::Vector<S> {
-    let series =
-        x * polynomial::<S, T>(x, &INVERSE_FACTORIALS[1..if T::IS_SINGLE { 9 } else { 16 }]);
+    let terms = &series!(15, |k| inverse_factorial(k + 1))[..if T::IS_SINGLE { 8 } else { 15 }];
+    let series = x * polynomial::<S, T>(x, terms);
     x.abs().simd_lt(T::of(0.5)).select(series, exp::<S, T>(x) - T::of(1.0))
 }
 
@@ -49,8 +49,7 @@ fn shifted<S: Simd, T: Float>(x: T::Vector<S>) -> [T::Vector<S>; 3] {
 pub fn lgamma_of_positive<S: Simd, T: Float>(x: T::Vector<S>) -> T::Vector<S> {
     let [z, steps, _] = shifted::<S, T>(x);
     let inverse = splat::<S, T>(x.token(), 1.0) / z;
-    let terms: [f64; 7] =
-        std::array::from_fn(|k| BERNOULLI[k] / ((2 * k + 2) * (2 * k + 1)) as f64);
+    let terms = &series!(7, |k| BERNOULLI[k] / ((2 * k + 2) * (2 * k + 1)) as f64);
     let series = polynomial::<S, T>(inverse * inverse, &terms[..stirling::<T>().1]);
     let rest = series.mul_add(inverse, T::of(HALF_LOG_TAU - 0.5)) - log_of_positive::<S, T>(steps);
     (z - T::of(0.5)).mul_add(log_of_positive::<S, T>(z) - T::of(1.0), rest)
@@ -61,7 +60,7 @@ pub fn lgamma_of_positive<S: Simd, T: Float>(x: T::Vector<S>) -> T::Vector<S> {
 pub fn digamma_of_positive<S: Simd, T: Float>(x: T::Vector<S>) -> T::Vector<S> {
     let [z, steps, slope] = shifted::<S, T>(x);
     let inverse = splat::<S, T>(x.token(), 1.0) / z;
-    let terms: [f64; 7] = std::array::from_fn(|k| BERNOULLI[k] / (2 * k + 2) as f64);
+    let terms = &series!(7, |k| BERNOULLI[k] / (2 * k + 2) as f64);
     let series = polynomial::<S, T>(inverse * inverse, &terms[..stirling::<T>().1]);
     log_of_positive::<S, T>(z) - series.mul_add(inverse, T::of(0.5)) * inverse - slope / steps
 }

@@ -8,16 +8,24 @@ use fearless_simd::prelude::*;
 
 use super::row::{Float, splat};
 
-/// 1/k!.
-pub(super) const INVERSE_FACTORIALS: [f64; 16] = {
-    let mut terms = [1.0; 16];
-    let mut k = 1;
-    while k < terms.len() {
-        terms[k] = terms[k - 1] / k as f64;
-        k += 1;
-    }
-    terms
-};
+/// A constant array with `$term` at each index `$k`.
+macro_rules! series {
+    ($length:literal, |$k:ident| $term:expr) => {
+        const {
+            let (mut terms, mut $k) = ([0.0; $length], 0);
+            while $k < $length {
+                terms[$k] = $term;
+                $k += 1;
+            }
+            terms
+        }
+    };
+}
+pub(super) use series;
+
+pub(super) const fn inverse_factorial(k: usize) -> f64 {
+    if k == 0 { 1.0 } else { inverse_factorial(k - 1) / k as f64 }
+}
 
 /// The leading bits of log 2, few enough that their product with an exponent is exact, and the rest.
 const LN_2_HIGH: f64 = 0.693_359_375;
@@ -28,14 +36,23 @@ const fn format<T: Float>() -> (u32, f64) {
     if T::IS_SINGLE { (23, 127.0) } else { (52, 1023.0) }
 }
 
-/// The polynomial with these coefficients, lowest power first.
+/// The polynomial with up to 16 coefficients, lowest power first. Odd and even powers are summed
+/// apart, which halves the wait for each product.
 #[inline(always)]
 pub(super) fn polynomial<S: Simd, T: Float>(x: T::Vector<S>, terms: &[f64]) -> T::Vector<S> {
-    let mut sum = splat::<S, T>(x.token(), terms[terms.len() - 1]);
-    for &term in terms[..terms.len() - 1].iter().rev() {
-        sum = sum.mul_add(x, T::of(term));
+    let (square, last) = (x * x, terms.len() - 1);
+    let mut sums = [splat::<S, T>(x.token(), 0.0); 2];
+    // Written out, as the compiler does not unroll a loop inside the interpreter.
+    macro_rules! powers {
+        ($($k:literal)*) => {$(
+            if $k <= last {
+                let term = splat::<S, T>(x.token(), terms[$k]);
+                sums[$k % 2] = if $k + 2 > last { term } else { sums[$k % 2].mul_add(square, term) };
+            }
+        )*};
     }
-    sum
+    powers!(15 14 13 12 11 10 9 8 7 6 5 4 3 2 1);
+    sums[0].mul_add(x, sums[1]).mul_add(x, T::of(terms[0]))
 }
 
 #[inline(always)]
@@ -47,21 +64,16 @@ pub fn exp<S: Simd, T: Float>(x: T::Vector<S>) -> T::Vector<S> {
     let exponent = shifted - magic;
     let rest = exponent.mul_add(T::of(-LN_2_LOW), exponent.mul_add(T::of(-LN_2_HIGH), x));
     let degree = if T::IS_SINGLE { 6 } else { 12 };
-    let series = polynomial::<S, T>(rest, &INVERSE_FACTORIALS[..=degree]);
-    let result = series * T::Vector::from_bits(shifted.to_bits() << fraction);
+    let power = polynomial::<S, T>(rest, &series!(13, |k| inverse_factorial(k))[..=degree]);
+    let result = power * T::Vector::from_bits(shifted.to_bits() << fraction);
     let result = x.simd_lt(T::of((1.0 - bias) * LN_2)).select(splat::<S, T>(simd, 0.0), result);
     exponent.simd_gt(T::of(bias)).select(splat::<S, T>(simd, f64::INFINITY), result)
 }
 
 /// 2 atanh s = log((1 + s)/(1 − s)), from the first `terms` of its series.
 #[inline(always)]
-fn twice_atanh<S: Simd, T: Float>(s: T::Vector<S>, terms: u32) -> T::Vector<S> {
-    let square = s * s;
-    let mut series = splat::<S, T>(s.token(), 2.0 / f64::from(2 * terms - 1));
-    for k in (0..terms - 1).rev() {
-        series = series.mul_add(square, T::of(2.0 / f64::from(2 * k + 1)));
-    }
-    series * s
+fn twice_atanh<S: Simd, T: Float>(s: T::Vector<S>, terms: usize) -> T::Vector<S> {
+    polynomial::<S, T>(s * s, &series!(16, |k| 2.0 / (2 * k + 1) as f64)[..terms]) * s
 }
 
 /// The logarithm of a positive, finite number.
@@ -96,21 +108,30 @@ pub fn log1p<S: Simd, T: Float>(x: T::Vector<S>) -> T::Vector<S> {
     rough.is_finite().select(rough + (x - (sum - T::of(1.0))) / sum, rough)
 }
 
-/// log(1 + eˣ) and its derivative, which share one exponential.
+/// exp(−|x|), which log(1 + eˣ) and its derivative share.
 #[inline(always)]
-pub fn softplus_and_logistic<S: Simd, T: Float>(x: T::Vector<S>) -> [T::Vector<S>; 2] {
-    let (zero, one) = (splat::<S, T>(x.token(), 0.0), splat::<S, T>(x.token(), 1.0));
-    let small = exp::<S, T>(-x.abs());
-    let tail = twice_atanh::<S, T>(small / (small + T::of(2.0)), if T::IS_SINGLE { 7 } else { 16 });
-    let is_positive = x.simd_gt(zero);
-    [is_positive.select(x, zero) + tail, is_positive.select(one, small) / (small + one)]
+pub fn decay<S: Simd, T: Float>(x: T::Vector<S>) -> T::Vector<S> {
+    exp::<S, T>(-x.abs())
+}
+
+/// log(1 + eˣ), given the `decay` of x.
+#[inline(always)]
+pub fn softplus<S: Simd, T: Float>(x: T::Vector<S>, decay: T::Vector<S>) -> T::Vector<S> {
+    let tail = twice_atanh::<S, T>(decay / (decay + T::of(2.0)), if T::IS_SINGLE { 7 } else { 16 });
+    x.simd_gt(T::of(0.0)).select(x + tail, tail)
+}
+
+/// 1/(1 + e⁻ˣ), given the `decay` of x.
+#[inline(always)]
+pub fn logistic<S: Simd, T: Float>(x: T::Vector<S>, decay: T::Vector<S>) -> T::Vector<S> {
+    x.simd_gt(T::of(0.0)).select(splat::<S, T>(x.token(), 1.0), decay) / (decay + T::of(1.0))
 }
 
 /// The sine and cosine, to single precision, of an angle between −π/2 and π/2.
 #[inline(always)]
 pub fn sin_cos<S: Simd, T: Float>(angle: T::Vector<S>) -> [T::Vector<S>; 2] {
     let square = -(angle * angle);
-    let sine: [f64; 6] = std::array::from_fn(|k| INVERSE_FACTORIALS[2 * k + 1]);
-    let cosine: [f64; 7] = std::array::from_fn(|k| INVERSE_FACTORIALS[2 * k]);
-    [polynomial::<S, T>(square, &sine) * angle, polynomial::<S, T>(square, &cosine)]
+    let sine = &series!(6, |k| inverse_factorial(2 * k + 1));
+    let cosine = &series!(7, |k| inverse_factorial(2 * k));
+    [polynomial::<S, T>(square, sine) * angle, polynomial::<S, T>(square, cosine)]
 }

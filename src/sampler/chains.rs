@@ -29,9 +29,8 @@ pub struct Chains {
     pub(super) model: Model,
     pub(super) processor: Processor,
     pub(super) metric: Metric,
-    /// The fullest form of metric, and the most chains, that the back end was made for.
+    /// The fullest form of metric that the back end was made for.
     pub(super) room: MetricForm,
-    pub(super) capacity: usize,
     pub(super) count: usize,
     /// The steps taken, which is also the number of the next.
     pub(super) steps: u32,
@@ -77,10 +76,7 @@ impl Chains {
         seed: u64,
     ) -> Result<Self> {
         check_metric(model, metric)?;
-        if let Some(index) = positions.iter().position(|point| point.len() != model.dim()) {
-            let cause = format!("point {} has {} coordinates", index + 1, positions[index].len());
-            return Err(Error::input(cause, format!("give {}, unconstrained", model.dim())));
-        }
+        settings::check_points(model, positions)?;
         let mut chains = Self::unplaced(model, processor, positions.len(), metric.form(), seed)?;
         chains.metric = metric.clone();
         chains.place(&positions.concat(), &vec![0.0; positions.len()])?;
@@ -139,7 +135,6 @@ impl Chains {
             processor,
             metric,
             room,
-            capacity: count,
             count,
             steps: 0,
             gradient_evaluations: 0,

@@ -29,7 +29,7 @@ const LEAST_BUDGET_LEAPS: f64 = 20_000.0;
 const VARIABLE_WORK: usize = 50;
 
 /// The most numbers that one stretch of steps hands to the host, unless one draw has more.
-const MOST_KEPT: usize = 1 << 20;
+const MOST_KEPT: usize = 1 << 18;
 
 /// Gradients looked at in each round.
 const GRADIENTS_A_ROUND: usize = 4096;
@@ -62,6 +62,9 @@ pub struct Drawn {
     pub sampling: Duration,
 }
 
+/// A run that needs this many budgets stops at once. Short runs understate the need.
+const HOPELESS: f64 = 3.0;
+
 /// A shortfall past this is worth tuning again for.
 const FAR_SHORT: f64 = 4.0;
 
@@ -87,7 +90,16 @@ impl Drawing<'_> {
             if is_late && (settings.draws.is_some() || shortfall > 1.0) {
                 problems.push("time ran out first. Raise `--max-seconds`".into());
             }
-            let is_over = is_late || shortfall <= 1.0 || goal >= most || self.lost_mode.is_some();
+            let is_hopeless =
+                self.patience.is_none() && goal as f64 * shortfall > HOPELESS * most as f64;
+            let is_spent = goal >= most || is_hopeless && goal > FIRST_ROUND;
+            if is_spent && shortfall > 1.0 && settings.draws.is_none() {
+                problems.push(
+                    "that needs more than the default budget of work. `--max-seconds` replaces it"
+                        .into(),
+                );
+            }
+            let is_over = is_late || shortfall <= 1.0 || is_spent || self.lost_mode.is_some();
             let lost_patience = !is_over
                 && shortfall > FAR_SHORT
                 && self.patience.is_some_and(|draws| goal >= draws);

@@ -77,24 +77,22 @@ impl Job<'_> {
         let Self { model, settings, seed, .. } = *self;
         let compile = self.seconds();
         let counts = Counts::new(model, settings, chains.processor.is_hardware_gpu());
-        if !start::start(chains, &settings.init, counts.group, seed)? {
+        if !start::start(chains, &settings.init, counts.searching, seed)? {
             let problem =
                 self.too_coarse("the log density or its gradient is not finite at any start")?;
             return Err(Error::input("no start is valid in f32", problem).into());
         }
         let observer = |steps| self.report(Progress::WarmUp(steps));
-        let tuning = counts.tuning(model, chains.room);
-        let mut warm_up = WarmUp::new(chains, settings, &observer);
-        warm_up.arrive(tuning)?;
+        let mut warm_up = WarmUp::new(chains, settings, counts, &observer);
+        warm_up.arrive()?;
         self.guard(warm_up.chains)?;
-        warm_up.settle(counts.sampling)?;
+        warm_up.settle()?;
 
         let is_free = settings.adapts() && settings.warmup.is_none() && settings.draws.is_none();
         let mut patience = PATIENCE.into_iter().filter(|_| is_free);
         let (warmup, steps, mut drawn) = loop {
-            let steps = warm_up.chains.steps as usize;
+            let steps = warm_up.steps();
             self.guard(warm_up.chains)?;
-            warm_up.audit()?;
             let (warmup, patience) = (self.seconds() - compile, patience.next());
             let drawn = Drawing {
                 trajectory: warm_up.trajectory(),

@@ -3,9 +3,8 @@
 
 use super::chains::Chains;
 use super::processor::{BackendChoice, Hardware, Precision, Processor};
-use super::settings::{self, MetricChoice, Settings};
+use super::settings::{self, Init, MetricChoice, Settings};
 use super::warmup::LEAST_CHAINS;
-use crate::adapt::MetricForm;
 use crate::error::Result;
 use crate::model::Model;
 
@@ -18,7 +17,7 @@ const GPU_COORDINATES: usize = 1 << 22;
 const GPU_WORK: usize = 1 << 34;
 
 /// The CPU does this many operations in about the time that a GPU takes to start.
-const GPU_START_WORK: f64 = 1e10;
+const GPU_START_WORK: f64 = 5e10;
 
 /// Gradients for each effective draw, and for each chain's warm-up, in a typical run.
 const TYPICAL_DRAW: f64 = 20.0;
@@ -29,11 +28,16 @@ pub const STARTS: usize = 256;
 const CHEAP_WORK: usize = 20_000;
 
 /// How many chains there are at each stage.
+///
+/// Tuning learns no more from thousands of chains than from hundreds. So hundreds warm up, and each
+/// then becomes a group of copies that go their own ways. What the host reads during warm-up does
+/// not grow with the number of chains.
 #[derive(Clone, Copy)]
 pub struct Counts {
     pub searching: usize,
+    pub tuning: usize,
     pub sampling: usize,
-    /// Consecutive chains that share a start, for nested R-hat.
+    /// Consecutive chains that descend from one start.
     pub group: usize,
 }
 
@@ -44,22 +48,25 @@ impl Counts {
         let on_gpu = 1 << on_gpu.clamp(STARTS, GPU_CHAINS).ilog2();
         let sampling =
             settings.chains.unwrap_or(if is_hardware_gpu { on_gpu } else { CPU_CHAINS }.min(most));
-        let least = if leap_work(model) <= CHEAP_WORK { STARTS } else { LEAST_CHAINS };
-        let least = match settings.metric {
-            _ if !settings.adapts() => 1,
-            MetricChoice::Dense => least.max(model.dim()),
-            _ => least,
+        let (group, given) = match &settings.init {
+            Init::Points(points) => (1, points.len()),
+            _ => ((sampling / STARTS).max(1), 0),
         };
-        Self {
-            searching: sampling.max(least.min(most)),
-            sampling,
-            group: (sampling / STARTS).max(1),
+        let groups = sampling.div_ceil(group);
+        if !settings.adapts() {
+            return Self { searching: groups, tuning: groups, sampling, group };
         }
+        // A dense metric needs more points than coordinates.
+        let for_metric =
+            if matches!(settings.metric, MetricChoice::Dense) { model.dim() } else { 0 };
+        let tuning = groups.max(LEAST_CHAINS.max(for_metric).min(most));
+        let starts = if leap_work(model) <= CHEAP_WORK { STARTS } else { 0 };
+        Self { searching: tuning.max(starts.max(given).min(most)), tuning, sampling, group }
     }
 
-    /// Those that tune: all that search, if a dense metric needs their number.
-    pub fn tuning(self, model: &Model, room: MetricForm) -> usize {
-        if room == MetricForm::Dense { self.sampling.max(model.dim()) } else { self.sampling }
+    /// The most at any stage.
+    pub fn most(self) -> usize {
+        self.searching.max(self.sampling)
     }
 }
 
@@ -71,9 +78,11 @@ pub fn leap_work(model: &Model) -> usize {
 /// Whether `auto` keeps this job on the CPU without looking for a GPU.
 pub fn is_small(model: &Model, settings: &Settings) -> bool {
     let chains = settings.chains.unwrap_or(CPU_CHAINS) as f64;
-    let warmup = chains * settings.warmup.map_or(TYPICAL_WARMUP, |steps| steps as f64);
+    let warmup =
+        chains.min(STARTS as f64) * settings.warmup.map_or(TYPICAL_WARMUP, |steps| steps as f64);
     let fixed = settings.draws.map(|draws| chains * (draws * settings.thin) as f64);
-    let gradients = warmup + fixed.unwrap_or(TYPICAL_DRAW * settings.least_ess());
+    let gradients =
+        warmup + fixed.unwrap_or(TYPICAL_DRAW * settings.least_ess().max(20.0 * chains));
     gradients * (leap_work(model) as f64) < GPU_START_WORK
 }
 
@@ -104,7 +113,7 @@ pub fn chains(
 ) -> Result<Chains> {
     let counts = Counts::new(model, settings, processor.is_hardware_gpu());
     let mut chains =
-        Chains::unplaced(model, processor, counts.searching, settings.metric.room(model), seed)?;
+        Chains::unplaced(model, processor, counts.most(), settings.metric.room(model), seed)?;
     if let MetricChoice::Given(metric) = &settings.metric {
         chains.metric = metric.clone();
     }
@@ -117,5 +126,5 @@ pub fn shader(model: &Model, settings: &Settings) -> Result<String> {
     settings.check(model)?;
     let processor = Processor::open(&settings.hardware)?;
     let counts = Counts::new(model, settings, !processor.is_software_gpu());
-    Ok(processor.shader(&model.density, counts.searching, settings.metric.room(model))?.source)
+    Ok(processor.shader(&model.density, counts.most(), settings.metric.room(model))?.source)
 }

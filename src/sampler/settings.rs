@@ -83,6 +83,8 @@ pub enum Init {
     Radius(f64),
     /// These constrained values. Parameters left out start as by default.
     Values(Data),
+    /// These unconstrained points, one a chain, used again in turn if there are more chains.
+    Points(Vec<Vec<f64>>),
 }
 
 impl Init {
@@ -174,8 +176,12 @@ impl Settings {
         if self.friction.is_some() && self.sampler != Sampler::Malt {
             return Err(Error::input("only MALT has a `--friction`", "use `--sampler malt`"));
         }
-        if let Init::Radius(radius) = self.init {
-            check_positive("the radius of `--init`", Some(radius).filter(|&r| r != 0.0))?;
+        match &self.init {
+            &Init::Radius(radius) if radius != 0.0 => {
+                check_positive("the radius of `--init`", Some(radius))?
+            }
+            Init::Points(points) => check_points(model, points)?,
+            _ => {}
         }
         match &self.metric {
             MetricChoice::Given(metric) => check_metric(model, metric),
@@ -219,6 +225,15 @@ pub fn check_chains(model: &Model, chains: usize) -> Result<()> {
 
 pub fn most_chains(model: &Model) -> usize {
     (MOST_NUMBERS / model.dim().max(model.variable_names().len()).max(1)).clamp(1, MOST_CHAINS)
+}
+
+pub fn check_points(model: &Model, points: &[Vec<f64>]) -> Result<()> {
+    let cause = match points.iter().position(|point| point.len() != model.dim()) {
+        Some(index) => format!("point {} has {} coordinates", index + 1, points[index].len()),
+        None if points.is_empty() => "there is no starting point".into(),
+        None => return Ok(()),
+    };
+    Err(Error::input(cause, format!("give points of {} unconstrained coordinates", model.dim())))
 }
 
 pub fn check_metric(model: &Model, metric: &Metric) -> Result<()> {

@@ -12,12 +12,13 @@ use crate::error::{Error, Result};
 /// Draws for each chain before it is given up.
 const ATTEMPTS: usize = 100;
 
-/// Places the chains, each `group` of them at one point. False if starts are valid only in f64.
-pub fn start(chains: &mut Chains, init: &Init, group: usize, seed: u64) -> Result<bool> {
-    let (model, count) = (chains.model.clone(), chains.capacity.div_ceil(group));
+/// Places `count` chains. False if starts are valid only in f64.
+pub fn start(chains: &mut Chains, init: &Init, count: usize, seed: u64) -> Result<bool> {
+    let model = chains.model.clone();
     let (given, radius) = match init {
         Init::Radius(radius) => (vec![None; model.dim()], *radius),
         Init::Values(values) => (model.frontend.unconstrain(values)?, Init::RADIUS),
+        Init::Points(points) => (points.iter().flatten().copied().map(Some).collect(), 0.0),
     };
     let is_random = radius > 0.0 && given.contains(&None);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
@@ -26,7 +27,10 @@ pub fn start(chains: &mut Chains, init: &Init, group: usize, seed: u64) -> Resul
     let mut ensemble = Ensemble::default();
     for _ in 0..if is_random { ATTEMPTS } else { 1 } {
         for &chain in &invalid {
-            for (x, given) in positions[chain * model.dim()..].iter_mut().zip(&given) {
+            let (first, dim) = (chain * model.dim(), model.dim());
+            for (x, given) in
+                positions[first..][..dim].iter_mut().zip(&given[first % given.len()..])
+            {
                 *x = given.unwrap_or_else(|| radius * rng.random_range(-1.0..1.0));
             }
         }
@@ -44,9 +48,10 @@ pub fn start(chains: &mut Chains, init: &Init, group: usize, seed: u64) -> Resul
     }
     if invalid.len() < count {
         let valid = (0..count).filter(|&chain| ensemble.is_valid(chain)).cycle();
-        let sources =
-            valid.flat_map(|chain| std::iter::repeat_n(chain, group)).take(chains.capacity);
-        return chains.restore(&ensemble.select(sources)).map(|()| true);
+        if !invalid.is_empty() {
+            chains.restore(&ensemble.select(valid.take(count)))?;
+        }
+        return Ok(true);
     }
     let (site, what) = match find_fault::<f64>(&model.density, &positions[..model.dim()]) {
         None => return Ok(false),

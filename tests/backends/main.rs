@@ -3,12 +3,14 @@
 //! With no adapter the GPU's cases are listed as ignored, unless `LANGEVIN_REQUIRE_GPU` is set.
 //! The slow cases run with `--ignored`.
 
+mod calibration;
 mod gpu;
 mod known;
 mod primitives;
 mod programs;
 mod reference;
 mod repeat;
+mod trajectories;
 
 use langevin::{BackendChoice, Hardware, Layout, Model, Precision, Processor, Run, Settings};
 use libtest_mimic::{Arguments, Trial};
@@ -46,6 +48,7 @@ fn main() {
         known::a_half_space_of_nan_yields_no_nan_draw,
         programs::random_programs_have_the_right_gradient,
         repeat::one_seed_gives_the_same_bytes,
+        trajectories::one_leapfrog_step_is_mala,
     ];
     let everywhere = cases![
         primitives::every_primitive_is_right_over_its_range,
@@ -55,6 +58,11 @@ fn main() {
         known::a_very_long_recurrence_is_right,
         known::a_banana_has_its_moments,
         known::an_ill_conditioned_normal_has_its_scales,
+        programs::sums_of_squares_keep_their_value,
+        trajectories::a_skewed_target_stays_invariant,
+        trajectories::a_low_rank_metric_finds_a_wide_direction,
+        trajectories::one_stuck_chain_in_4096_is_found,
+        trajectories::copies_of_a_chain_part,
         reference::gauss,
         reference::schools,
         reference::logistic,
@@ -70,6 +78,11 @@ fn main() {
         add(place, &cpu, &everywhere, false);
         add(place, &cpu, &slow, true);
     }
+    let studies = cases![
+        calibration::ranks_of_true_values_are_uniform,
+        calibration::standard_errors_match_the_spread_over_seeds,
+    ];
+    add("cpu", &Hardware::new(BackendChoice::Cpu, Precision::Auto), &studies, true);
     for layout in Layout::ALL {
         let place = format!("gpu_{layout:?}").to_lowercase();
         let hardware = Hardware { layout: Some(layout), ..gpu.clone() };

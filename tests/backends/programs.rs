@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use langevin::model::distribution::normal;
 use langevin::model::reduce::log_sum_exp;
 use langevin::{Hardware, Model, Real};
 use rand::prelude::*;
@@ -56,7 +57,35 @@ fn program(seed: u64, x: &[Real]) -> Real {
     Real::sum(terms.into_iter().chain(layers.pop().unwrap()))
 }
 
-fn check(hardware: &Hardware, seeds: Range<u64>) {
+/// A regression with random kinds of terms, whose columns and rows may repeat or be zero.
+fn regression(seed: u64, x: &[Real]) -> Real {
+    let rng = &mut StdRng::seed_from_u64(seed);
+    let [has_groups, has_slopes, has_product, has_scales, is_coarse] = rng.random();
+    let rows = *[10, 100, 5000].choose(rng).unwrap();
+    let row = |_| {
+        let group = rng.random_range(0..x.len().min(4));
+        let mut data = || {
+            let value: f64 = rng.random_range(-1.5..1.5);
+            if is_coarse { value.round() } else { value }
+        };
+        let (y, u, weight) = (data(), data(), 2.0 + data());
+        let mut mean = x[0] + u * x[x.len() - 1].exp() + (2.0 * u) * x[0];
+        if has_groups {
+            mean += x[0].tanh() * x[group];
+        }
+        if has_slopes {
+            mean -= (x[x.len() - 1 - group] * data()) * x[0];
+        }
+        if has_product {
+            mean += Real::dot(&[u, 0.0, u, data(), 1.0].map(Real::from), x);
+        }
+        let scale = x[if has_scales { group } else { 0 }].exp();
+        normal(y.into(), mean / weight, scale) + 0.1 * (u * x[group]).softplus()
+    };
+    Real::sum((0..rows).map(row))
+}
+
+fn check(hardware: &Hardware, program: fn(u64, &[Real]) -> Real, seeds: Range<u64>) {
     let processor = open(hardware);
     for seed in seeds {
         let mut rng = StdRng::seed_from_u64(!seed);
@@ -98,9 +127,14 @@ fn check(hardware: &Hardware, seeds: Range<u64>) {
 }
 
 pub fn random_programs_have_the_right_gradient(hardware: &Hardware) {
-    check(hardware, 0..16);
+    check(hardware, program, 0..16);
+}
+
+pub fn sums_of_squares_keep_their_value(hardware: &Hardware) {
+    check(hardware, regression, 0..16);
 }
 
 pub fn many_more_programs(hardware: &Hardware) {
-    check(hardware, 16..200);
+    check(hardware, program, 16..200);
+    check(hardware, regression, 16..100);
 }

@@ -76,12 +76,12 @@ fn distances(points: Mat<f64>, centre: &Col<f64>) -> Vec<[f64; 2]> {
 
 impl WarmUp<'_> {
     /// Looks for a mode that matters among the discards. The chains end as they began.
-    pub fn audit(&mut self) -> Result<()> {
+    pub(super) fn audit(&mut self) -> Result<()> {
         let discards = std::mem::take(&mut self.discards);
         if discards.chains() == 0 || self.lost_mode.is_some() {
             return Ok(());
         }
-        let (main, tuner) = (self.chains.read()?, self.tuner);
+        let (main, tuner, steps) = (self.chains.read()?, self.tuner, self.chains.steps);
         let mut seen = main.clone();
         while seen.chains() < LEAST_CHAINS {
             self.burn(STEPS_APART)?;
@@ -95,6 +95,7 @@ impl WarmUp<'_> {
                 (bulk.metric, tuner, Ensemble::default());
             self.chains.restore(&main)?;
         }
+        self.audit_steps += (self.chains.steps - steps) as usize;
         Ok(())
     }
 
@@ -103,7 +104,7 @@ impl WarmUp<'_> {
     /// last word goes to tuned trajectories.
     fn other_mode(&mut self, bulk: &Bulk, mut suspects: Ensemble) -> Result<Option<Vec<f64>>> {
         for _ in 0..SEARCHES {
-            let count = suspects.chains().max(LEAST_CHAINS).min(self.chains.capacity);
+            let count = suspects.chains().clamp(self.counts.tuning, self.counts.searching);
             let starts = suspects.best_first().into_iter().cycle().take(count);
             self.chains.restore(&suspects.select(starts))?;
             let settled = self.search(None)?;
@@ -115,7 +116,7 @@ impl WarmUp<'_> {
                 }
                 self.tuner = Tuner::new(&Settings::default(), median(settled.step_sizes()));
                 self.tune(None)?;
-                self.retune(TRIAL_STEPS)?;
+                self.window(TRIAL_STEPS)?;
                 suspects = bulk.apart(&self.chains.read()?);
                 if stay(&suspects) {
                     let matters = !bulk.dwarfs(&suspects, &self.chains.metric);

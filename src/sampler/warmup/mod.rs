@@ -12,6 +12,7 @@ mod tuner;
 use tuner::Tuner;
 
 use super::chains::Chains;
+use super::plan::Counts;
 use super::processor::{Precision, Processor};
 use super::settings::Settings;
 use super::start::start;
@@ -34,7 +35,9 @@ pub struct WarmUp<'a> {
     settings: &'a Settings,
     /// Hears of the steps so far, and says whether there is time for more.
     observer: &'a (dyn Fn(usize) -> bool + Sync),
+    counts: Counts,
     tuner: Tuner,
+    audit_steps: usize,
     /// Chains that were replaced.
     discards: Ensemble,
 }
@@ -44,32 +47,68 @@ impl<'a> WarmUp<'a> {
     pub fn new(
         chains: &'a mut Chains,
         settings: &'a Settings,
+        counts: Counts,
         observer: &'a (dyn Fn(usize) -> bool + Sync),
     ) -> Self {
         // MALA's best step on a standard normal (Roberts and Rosenthal 1998).
         let guess = 1.65 / (chains.model.dim() as f64).powf(1.0 / 6.0);
         let tuner = Tuner::new(settings, settings.step_size.unwrap_or(guess));
-        Self { chains, lost_mode: None, settings, observer, tuner, discards: Ensemble::default() }
+        Self {
+            chains,
+            lost_mode: None,
+            settings,
+            observer,
+            counts,
+            tuner,
+            audit_steps: 0,
+            discards: Ensemble::default(),
+        }
     }
 
-    /// Brings the chains in from their starts, and keeps `count` of them.
-    pub fn arrive(&mut self, count: usize) -> Result<()> {
+    /// Brings the chains in from their starts.
+    pub fn arrive(&mut self) -> Result<()> {
         if !self.settings.adapts() {
+            self.multiply()?;
             return self.burn(self.settings.warmup.unwrap_or(PLAIN_STEPS));
         }
         let found = self.search(self.settings.warmup.map(|steps| steps / 2))?;
         let least = search::level(&found, 0.9) - search::margin(&found);
         let found = self.replace(&found, |chain| found.tallies[chain].log_density < least);
         self.tuner.step_size = median(found.step_sizes());
-        self.keep(&found, count.max(LEAST_CHAINS))
+        self.keep(&found, self.counts.tuning)
     }
 
-    /// Completes the warm-up of chains that have arrived, and keeps `count` of them.
-    pub fn settle(&mut self, count: usize) -> Result<()> {
-        if self.settings.adapts() {
-            self.tune(self.settings.warmup.map(|steps| steps - self.chains.steps as usize))?;
-            let tuned = self.chains.read()?;
-            self.keep(&tuned, count)?;
+    /// Completes the warm-up of chains that have arrived.
+    pub fn settle(&mut self) -> Result<()> {
+        if !self.settings.adapts() {
+            return Ok(());
+        }
+        let Counts { sampling, group, .. } = self.counts;
+        let left = self.settings.warmup.map(|steps| steps - self.steps());
+        let parting = if group > 1 {
+            self.tuner.parting_steps().min(left.map_or(usize::MAX, |left| left / 2))
+        } else {
+            0
+        };
+        self.tune(left.map(|left| left - parting))?;
+        let tuned = self.chains.read()?;
+        self.keep(&tuned, sampling.div_ceil(group))?;
+        self.audit()?;
+        self.multiply()?;
+        self.burn(parting)
+    }
+
+    /// The steps that each chain, or the one that it is a copy of, has taken.
+    pub fn steps(&self) -> usize {
+        self.chains.steps as usize - self.audit_steps
+    }
+
+    /// Makes each chain a group of copies.
+    fn multiply(&mut self) -> Result<()> {
+        let Counts { sampling, group, .. } = self.counts;
+        if group > 1 {
+            let ensemble = self.chains.read()?;
+            self.chains.restore(&ensemble.select((0..sampling).map(|chain| chain / group)))?;
         }
         Ok(())
     }
@@ -126,10 +165,16 @@ impl Typical {
         let (processor, room) = (near.cpu(Precision::F64), settings.metric.room(model));
         let mut chains = Chains::unplaced(model, &processor, LEAST_CHAINS, room, seed)?;
         near.install(|| {
-            start(&mut chains, &settings.init, 1, seed)?;
-            let mut warm_up = WarmUp::new(&mut chains, settings, &|_| true);
-            warm_up.arrive(LEAST_CHAINS)?;
-            warm_up.settle(LEAST_CHAINS)?;
+            start(&mut chains, &settings.init, LEAST_CHAINS, seed)?;
+            let counts = Counts {
+                searching: LEAST_CHAINS,
+                tuning: LEAST_CHAINS,
+                sampling: LEAST_CHAINS,
+                group: 1,
+            };
+            let mut warm_up = WarmUp::new(&mut chains, settings, counts, &|_| true);
+            warm_up.arrive()?;
+            warm_up.tune(None)?;
             let trajectory = warm_up.trajectory();
             Ok(Self { points: chains.read()?.points(), metric: chains.metric, trajectory })
         })

@@ -23,7 +23,7 @@ const LAST_STEPS: usize = 24;
 const STRAY: f64 = 6.0;
 
 /// What a window saw.
-struct Window {
+pub(super) struct Window {
     /// The greatest factor by which the metric changed.
     change: f64,
     /// The quartiles of the log density.
@@ -59,7 +59,8 @@ impl WarmUp<'_> {
     /// Tunes again over `steps`, for chains that have proved slow.
     pub fn retune(&mut self, steps: usize) -> Result<()> {
         self.window(steps)?;
-        self.fix_step_size(2 * LAST_STEPS)
+        self.fix_step_size(2 * LAST_STEPS)?;
+        self.audit()
     }
 
     fn fix_step_size(&mut self, steps: usize) -> Result<()> {
@@ -72,7 +73,7 @@ impl WarmUp<'_> {
         Ok(tallies)
     }
 
-    fn window(&mut self, steps: usize) -> Result<Window> {
+    pub(super) fn window(&mut self, steps: usize) -> Result<Window> {
         let snapshots = self.points_wanted()[1].div_ceil(self.chains.count);
         let spacing = (steps / 2 / snapshots).max(1);
         let mut moves = vec![0.0; self.chains.count];
@@ -93,7 +94,7 @@ impl WarmUp<'_> {
         let update = self.learn(&points, &last, self.chains.room)?;
         let metric = &self.chains.metric;
         self.tuner.step_size *= update.as_ref().map_or(1.0, |update| update.step_factor);
-        let width = cloud::width(&metric.whiten(metric.columns(&points.positions)));
+        let width = cloud::width(metric.whiten(metric.columns(&points.positions)));
         // A learned metric makes no target narrower than a standard normal, but a fixed one may.
         self.tuner.width = width.max(if update.is_some() { 1.0 } else { self.tuner.step_size });
         Ok(Window {

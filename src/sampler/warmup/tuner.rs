@@ -52,6 +52,12 @@ impl Tuner {
         Trajectory { step_size: self.step_size, leaps, friction }
     }
 
+    /// About the steps in which copies of one chain forget each other. Nested R-hat checks that they did.
+    pub fn parting_steps(&self) -> usize {
+        let draw = (self.width / self.step_size / self.trajectory().mean_leaps()).powi(2);
+        (20.0 * draw).clamp(20.0, 500.0) as usize
+    }
+
     /// Learns from what one step did. `gain` is 1 to move fast, and falls like 1/n to average.
     pub fn update(&mut self, tallies: &[Tally], gain: f64) {
         let chains = tallies.len() as f64;
