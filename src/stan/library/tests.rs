@@ -40,7 +40,7 @@ fn every_function_has_a_case() {
 
 /// The names in the tables of one section of the docs. A cell of suffixes goes with the names before.
 fn documented(section: &str) -> BTreeSet<String> {
-    let page = include_str!("../../../docs/functions.md");
+    let page = include_str!("../../../docs/stan.md");
     let text = page.split("\n## ").find(|text| text.starts_with(section)).unwrap();
     let row = |line: &str| -> Vec<String> {
         let quoted = line.split('`').skip(1).step_by(2);
@@ -56,7 +56,7 @@ fn the_docs_list_exactly_the_table() {
     let listed = &documented("Functions") | &documented("Distributions");
     let table: BTreeSet<String> = names().map(String::from).collect();
     let differences: Vec<_> = listed.symmetric_difference(&table).collect();
-    assert!(differences.is_empty(), "docs/functions.md and the table differ in {differences:?}");
+    assert!(differences.is_empty(), "docs/stan.md and the table differ in {differences:?}");
     assert_eq!(names().find(|name| refusal(name).is_some()), None);
 }
 
