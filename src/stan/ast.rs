@@ -188,6 +188,11 @@ pub enum Callee {
         function: Builtin,
         cost: Cost,
     },
+    /// A built-in `_jacobian` function, which gives a value and a term for the density.
+    Transform {
+        function: Builtin,
+        cost: Cost,
+    },
     /// A position in [`Program::functions`].
     User(usize),
 }
@@ -202,6 +207,8 @@ pub enum Cost {
     Product,
     /// It factorises a matrix, or multiplies one by itself.
     Cubic,
+    /// The same, where the matrix may be given as its size and a vector of its lower triangle.
+    Packed,
 }
 
 #[derive(Clone)]

@@ -129,6 +129,10 @@ fn faults_found_by_running() {
         ("vector[§1 - 2] w;", "a size of `w` is -1", "0 or more"),
         ("target += §1 / 0;", "divided by zero", "divisor"),
         ("target += §65536 * 65536;", "does not fit in an int", "as a real"),
+        ("int n; n += 1; target += §1 - n;", "does not fit in an int", "until it is assigned"),
+        ("real mu; §x ~ normal(mu, 1);", "mu is NaN", "until it is assigned"),
+        ("if (x > 0) §v ~ normal(v[1 : 2], 1);", "size 3", "match"),
+        ("if (x > 0) §x ~ normal(0, -1); else x ~ normal(0, -2);", "is -1", "positive"),
         ("§x ~ normal(0, -1);", "is -1", "positive"),
         ("§v ~ normal(v[1 : 2], 1);", "size 3", "match"),
         ("§-1 ~ normal(x, 1) T[0, ];", "outside the truncation", "widen"),
@@ -136,6 +140,7 @@ fn faults_found_by_running() {
     ]);
     check(whole, &[
         ("transformed data { §real<lower=0> y = -1; }", "`y` is -1, but must be at least 0", "correct"),
+        ("transformed parameters { §real<lower=0> y; }", "`y` is NaN", "until it is assigned"),
         ("parameters { §real<lower=1, upper=1> y; }", "lower bound 1", "less than"),
         ("parameters { §real<multiplier=0> y; }", "multiplier 0", "positive"),
         ("parameters { §simplex[0] y; }", "no value of size [0]", "sizes"),
@@ -157,6 +162,7 @@ fn what_is_not_supported_is_named() {
         ("target += §ode_rk45(f, v, 0, {1});", "`ode_rk45` is not supported", "closed form"),
         ("target += §solve_newton(f, v);", "`solve_newton` is not supported", "Newton"),
         ("target += §eigenvalues_sym(v * v');", "`eigenvalues_sym`", "data"),
+        ("if (x > 0) target += §eigenvalues_sym(v * v');", "`eigenvalues_sym`", "data"),
         ("v * v' ~ §lkj_cov(v, v, 1);", "`lkj_cov_lpdf` is not supported", "lkj_corr"),
         ("§complex z;", "complex numbers", "two reals"),
         ("target += §2i;", "complex numbers", "two reals"),

@@ -42,6 +42,7 @@ fn points_that_a_program_rules_out_have_no_density() {
         "model { if (x < 0) target += negative_infinity(); }",
         "model { x ~ normal(0, 1) T[0, ]; }",
         "model { if (x < 0) -1 ~ normal(0, 1) T[0, ]; }",
+        "model { target += x < 0 ? lognormal_lpdf(-2 | x, 1) : normal_lpdf(-2 | x, 1); }",
     ];
     for rule in rules {
         let model = compile(&format!("parameters {{ real x; }} {rule}"));

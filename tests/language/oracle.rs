@@ -49,4 +49,4 @@ macro_rules! programs {
     };
 }
 
-programs!(branches constraints functions indexing loops operators target truncation tuples);
+programs!(branches constraints functions indexing loops operators target transforms truncation tuples);

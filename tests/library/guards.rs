@@ -39,7 +39,13 @@ const REFUSED: &[(&str, &str)] = &[
     ("eigenvalues_sym(S)", "depends on a parameter"),
     ("eigenvalues(S)", "complex numbers"),
     ("integrate_1d(s)", "adaptive quadrature"),
-    ("simplex_constrain(u)", "declare the parameter"),
+    ("simplex_unconstrain(u0)", "does not meet the constraint"),
+    ("lower_bound_constrain(u, w)", "other sizes than the value"),
+    ("lower_upper_bound_constrain(s, 2, 1)", "less than the upper"),
+    ("cov_matrix_constrain(u, 3)", "the vector has size 3"),
+    ("ordered_constrain(s)", "cannot take (real)"),
+    ("simplex_jacobian(u)", "not allowed here"),
+    ("max(s, 0)", "write `fmax`"),
 ];
 
 #[test]

@@ -13,6 +13,14 @@ use crate::model::linalg::checked_cholesky;
 /// An argument's name and domain.
 pub type Parameter = (&'static str, Domain);
 
+const OUTSIDE: &str = ", which is out of its range";
+
+/// Whether a function failed for this `cause` because a number is outside its [`Domain`], which in
+/// Stan rejects the point. Any other cause is a fault of the program, or a limit of ours.
+pub fn is_outside_domain(cause: &str) -> bool {
+    cause.contains(OUTSIDE)
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Domain {
     /// Anything but NaN.
@@ -51,7 +59,7 @@ impl Domain {
     pub fn check(self, name: &str, argument: Real, parameters: &[Real]) -> Result<()> {
         match argument.value() {
             Some(x) if !self.contains(x, parameters) => {
-                Err(format!("{name} is {x}; it must be {}", self.describe(parameters)))
+                Err(format!("{name} is {x}{OUTSIDE}; it must be {}", self.describe(parameters)))
             }
             _ => Ok(()),
         }

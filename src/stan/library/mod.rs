@@ -27,10 +27,12 @@ mod state_space;
 mod table;
 #[cfg(test)]
 mod tests;
+mod transform;
 mod univariate;
 
 use std::sync::LazyLock;
 
+pub use domain::is_outside_domain;
 use rand::Rng;
 pub use refusal::refusal;
 use table::{Overload, Table};
@@ -59,6 +61,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     multivariate::register(&mut table);
     covariance::register(&mut table);
     state_space::register(&mut table);
+    transform::register(&mut table);
     table
 });
 
@@ -104,7 +107,7 @@ impl Builtin {
             "uniform_rng" | "beta_proportion_rng" => {
                 Type::Real.in_array(usize::from(!types.iter().all(Type::is_scalar)))
             }
-            _ => Type::Unknown,
+            name => types.first().and_then(|x| transform::result(name, x)).unwrap_or(Type::Unknown),
         }
     }
 

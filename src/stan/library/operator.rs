@@ -52,6 +52,7 @@ pub fn register(table: &mut Table) {
     table.add("transpose", |x: Mat| x.transpose());
     products(table);
     table.add("divide", |a: Dense, b: Real| map(&a.0, &|a| a / b));
+    table.add("divide", |a: Real, b: Dense| map(&b.0, &|b| a / b));
     let general: Solver = |a, b| Ok(Qr::new(a).solve(b));
     solve_left(table, "mdivide_left", general);
     solve_right(table, "mdivide_right", general);

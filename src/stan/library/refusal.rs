@@ -1,6 +1,6 @@
 //! The Stan functions that are not supported, with the reason and what to write in their place.
 
-/// Names with the reason for refusing them. A `*` stands for any text.
+/// Names with the reason for refusing them. A final `*` stands for any text.
 const REFUSED: &[(&str, &str)] = &[
     (
         "ode_* integrate_ode* dae dae_tol",
@@ -39,11 +39,6 @@ const REFUSED: &[(&str, &str)] = &[
         "only the four-parameter `wiener_lpdf` is supported; sum the series in a function",
     ),
     (
-        "*_constrain *_unconstrain *_jacobian",
-        "the built-in transforms cannot be called as functions; declare the parameter with that \
-         constraint, or write the transform and add its log Jacobian with `jacobian +=`",
-    ),
-    (
         "lkj_cov_lpdf",
         "it is deprecated in Stan; put `lkj_corr` on the correlations and `lognormal` on the scales",
     ),
@@ -55,8 +50,8 @@ const REFUSED: &[(&str, &str)] = &[
 
 /// Why the Stan function `name` is not supported and how to do without it, if it is such a one.
 pub fn refusal(name: &str) -> Option<&'static str> {
-    let matches = |pattern: &str| match pattern.split_once('*') {
-        Some((start, end)) => name.starts_with(start) && name.ends_with(end),
+    let matches = |pattern: &str| match pattern.strip_suffix('*') {
+        Some(start) => name.starts_with(start),
         None => name == pattern,
     };
     REFUSED.iter().find(|(names, _)| names.split(' ').any(matches)).map(|&(_, reason)| reason)

@@ -30,10 +30,12 @@ fn every_function_has_a_case() {
     let expressions = valued
         .filter_map(|line| line.split_once(" => "))
         .chain(laws.filter_map(|line| line.split_once(" ~ ")));
-    let called: BTreeSet<&str> = expressions
-        .flat_map(|(expression, _)| expression.match_indices('(').map(|(at, _)| &expression[..at]))
-        .filter_map(|before| words(before).last())
-        .collect();
+    let transforms = include_str!("../../../tests/language/programs/transforms.stan");
+    let called: BTreeSet<&str> =
+        (expressions.map(|(expression, _)| expression).chain([transforms]))
+            .flat_map(|expression| expression.match_indices('(').map(|(at, _)| &expression[..at]))
+            .filter_map(|before| words(before).last())
+            .collect();
     let untested: Vec<&str> = names().filter(|name| !called.contains(name)).collect();
     assert!(untested.is_empty(), "add cases to tests/library for {untested:?}");
 }

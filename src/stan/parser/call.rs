@@ -70,7 +70,11 @@ fn resolve_builtin(name: &str, types: &[Type], span: Span) -> Checked<Resolved> 
         match function.call(&specimens, rng) {
             Ok(value) => result = Type::of(&value),
             Err(cause) if cause.contains("cannot take") => {
-                return Err(span.fault(cause, "check the order and the types of the arguments"));
+                let remedy = match (name, types.len()) {
+                    ("min" | "max", 2) => format!("for two reals, write `f{name}`"),
+                    _ => "check the order and the types of the arguments".into(),
+                };
+                return Err(span.fault(cause, remedy));
             }
             Err(_) => result = function.declared_result(types),
         }
@@ -78,7 +82,11 @@ fn resolve_builtin(name: &str, types: &[Type], span: Span) -> Checked<Resolved> 
     if CONDITIONED.iter().any(|suffix| name.ends_with(suffix)) {
         result = Type::Real;
     }
-    let callee = Callee::Builtin { function, cost: cost(name) };
+    let mut callee = Callee::Builtin { function, cost: cost(name) };
+    if name.ends_with("_jacobian") {
+        (callee, result) =
+            (Callee::Transform { function, cost: cost(name) }, function.declared_result(types));
+    }
     Ok(Resolved { callee, parameters: Vec::new(), result })
 }
 
@@ -86,6 +94,7 @@ fn cost(name: &str) -> Cost {
     match name {
         "multiply" => Cost::Product,
         _ if PARTIAL_READERS.contains(&name) => Cost::Partial,
+        _ if name.starts_with("corr_matrix_") || name.starts_with("cov_matrix_") => Cost::Packed,
         _ if CUBIC.iter().any(|part| name.contains(part)) => Cost::Cubic,
         _ => Cost::Linear,
     }

@@ -4,7 +4,7 @@ use super::call::builtin;
 use super::{MAX_NESTING, too_deep};
 use crate::stan::ast::{Expr, ExprKind, Index, Operator};
 use crate::stan::lexer::Token;
-use crate::stan::source::{Checked, Fault, Span};
+use crate::stan::source::{Checked, Span};
 use crate::stan::types::Type;
 
 /// The most parts that one type may have.

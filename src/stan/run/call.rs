@@ -2,10 +2,10 @@
 
 use super::branch::Flow;
 use super::expression::{depends_on_parameter, too_large, typed};
-use super::{Machine, STEP};
+use super::{Machine, STEP, UNASSIGNED};
 use crate::ir::Real;
 use crate::stan::ast::{Callee, Cost, Expr};
-use crate::stan::library::Builtin;
+use crate::stan::library::{Builtin, is_outside_domain};
 use crate::stan::source::{Checked, Span};
 use crate::stan::types::Type;
 use crate::stan::value::{MAX_ELEMENTS, Value};
@@ -24,6 +24,11 @@ impl Cost {
                 a.elements().len().saturating_mul(b.cols())
             }
             (Self::Product, _) => read(),
+            (Self::Packed, _) => {
+                let last = arguments.first().and_then(|x| x.sizes().pop()).unwrap_or(0);
+                let side = if let [_, Value::Int(_)] = arguments { last.isqrt() } else { last };
+                (read() / 2).saturating_mul(side)
+            }
             (Self::Cubic, _) => {
                 let side = |value: &Value| match value {
                     Value::Matrix(matrix) => matrix.rows().min(matrix.cols()),
@@ -75,6 +80,7 @@ impl Machine<'_> {
     fn call_from(&mut self, start: usize, callee: &Callee, span: Span) -> Checked<Value> {
         let result = match *callee {
             Callee::Builtin { function, cost } => self.builtin(function, cost, start, span),
+            Callee::Transform { function, cost } => self.transform(function, cost, start, span),
             Callee::User(function) => self.user(function, start, span),
         };
         self.stack.truncate(start);
@@ -96,8 +102,24 @@ impl Machine<'_> {
         result.map_err(|cause| {
             let (cause, remedy) =
                 cause.rsplit_once("; ").unwrap_or((&cause, "check the arguments"));
-            span.fault(cause, remedy).about_values()
+            let hint = if cause.contains(" is NaN") { UNASSIGNED } else { "" };
+            let fault = span.fault(cause, format!("{remedy}{hint}"));
+            if is_outside_domain(cause) { fault.rejection() } else { fault.about_values() }
         })
+    }
+
+    fn transform(
+        &mut self,
+        function: Builtin,
+        cost: Cost,
+        start: usize,
+        span: Span,
+    ) -> Checked<Value> {
+        let Value::Tuple(pair) = self.builtin(function, cost, start, span)? else {
+            unreachable!("a `_jacobian` function gives a pair")
+        };
+        self.add(pair[1].scalar().expect("a log Jacobian is a number"));
+        Ok(pair[0].clone())
     }
 
     fn user(&mut self, index: usize, start: usize, span: Span) -> Checked<Value> {

@@ -1,7 +1,7 @@
 //! The constraints of declared variables: mapping onto them, mapping back, and checking them.
 
-use super::Machine;
 use super::shape::{Constraint, Element, Form, Leaf, Shape, element_name};
+use super::{Machine, UNASSIGNED};
 use crate::ir::Real;
 use crate::model::Matrix;
 use crate::model::constraint::{MatrixConstraint, ScalarConstraint, VectorConstraint};
@@ -147,7 +147,8 @@ impl Machine<'_> {
                 }
                 Element::Tuple(_) => format!("a part of `{}`", declaration.name),
             };
-            let remedy = "correct the value, or change the declaration";
+            let hint = if cause.starts_with("is NaN") { UNASSIGNED } else { "" };
+            let remedy = format!("correct the value, or change the declaration{hint}");
             declaration.span.fault(format!("{name} {cause}"), remedy).rejection()
         };
         shape.visit(value, &mut |leaf, ordinal, value| {

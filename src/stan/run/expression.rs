@@ -101,7 +101,7 @@ impl Machine<'_> {
             O::Greater => a.gt(b),
             O::GreaterEqual => a.ge(b),
         };
-        typed(result, expr)
+        typed(result, expr).map_err(|fault| blame_unassigned(fault, [a, b]))
     }
 
     fn conditional(&mut self, test: &Expr, yes: &Expr, no: &Expr, span: Span) -> Checked<Value> {
@@ -163,6 +163,15 @@ pub fn typed(number: Real, expr: &Expr) -> Checked<Value> {
             .about_values()),
         _ => Ok(Value::Real(number)),
     }
+}
+
+/// An int starts at the least value, so one that overflows from near there was likely never set.
+#[cold]
+fn blame_unassigned(mut fault: Box<Fault>, operands: [Real; 2]) -> Box<Fault> {
+    if operands.iter().any(|x| x.value().is_some_and(|x| x < 0.999 * f64::from(i32::MIN))) {
+        fault.remedy = format!("an int is {} until it is assigned: give it a value", i32::MIN);
+    }
+    fault
 }
 
 /// Division of whole numbers, rounded towards zero.

@@ -41,6 +41,9 @@ const STEP: usize = 8;
 /// Past this many sites, calls of a function from different places are no longer told apart.
 const MAX_SITES: usize = 100_000;
 
+/// Ends the remedy for a NaN.
+const UNASSIGNED: &str = " (a real is NaN until it is assigned)";
+
 pub struct Machine<'a> {
     program: &'a Program,
     console: &'a Console,
