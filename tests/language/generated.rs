@@ -3,7 +3,7 @@
 //! The closure gives the log density, and its finite differences give the gradient. Expressions are
 //! written with the fewest parentheses, so precedence is tested too.
 
-use langevin::{Data, Model};
+use langevin::{BackendChoice, Data, Hardware, Model, Precision, Processor};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -210,7 +210,8 @@ impl Generator {
     }
 }
 
-fn check(seed: u64) {
+/// Checks one program in f64, and in f32 on `single`.
+fn check(seed: u64, single: &Processor) {
     let mut generator = Generator { rng: Xoshiro256PlusPlus::seed_from_u64(seed), loops: 0 };
     let body = generator.block(3);
     let source = format!(
@@ -228,7 +229,8 @@ fn check(seed: u64) {
         compile(&source, &Data::default()).unwrap_or_else(|error| panic!("{what}{error}"))
     });
     for _ in 0..3 {
-        let x: [f64; DIM] = std::array::from_fn(|_| generator.rng.random_range(-1.0..1.0));
+        let x: [f64; DIM] =
+            std::array::from_fn(|_| generator.rng.random_range(-1.0f32..1.0).into());
         let slope = |i: usize| {
             const STEP: f64 = 1e-7;
             let moved =
@@ -239,16 +241,30 @@ fn check(seed: u64) {
         assert_close(&[log_density, baseline.0], &[truth(x); 2], 1e-10, &what);
         assert_close(&gradient, &baseline.1, 1e-10, &what);
         assert_close(&gradient, &std::array::from_fn::<_, DIM, _>(slope), 1e-5, &what);
+        let rounded = langevin::evaluate(&optimised, single, &[x.to_vec()]).unwrap().remove(0);
+        assert_close(&[rounded.log_density], &[log_density], 1e-3, &what);
+        assert_close(&rounded.gradient, &gradient, 1e-3, &what);
     }
+}
+
+fn check_all(seeds: std::ops::Range<u64>, backend: BackendChoice) {
+    let single = Processor::open(&Hardware::new(backend, Precision::F32)).unwrap();
+    seeds.for_each(|seed| check(seed, &single));
 }
 
 #[test]
 fn random_programs_mean_what_they_say() {
-    (0..200).for_each(check);
+    check_all(0..200, BackendChoice::Cpu);
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn random_programs_mean_the_same_on_the_gpu() {
+    check_all(0..60, BackendChoice::Gpu);
 }
 
 #[test]
 #[ignore = "slow: many more programs"]
 fn many_random_programs_mean_what_they_say() {
-    (200..5_000).for_each(check);
+    check_all(200..5_000, BackendChoice::Cpu);
 }

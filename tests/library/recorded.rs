@@ -4,7 +4,6 @@
 //! its arguments as parameters, with each one alone, and with none. The first runs in f32 too.
 
 use std::fmt::Debug;
-use std::sync::LazyLock;
 
 use langevin::{BackendChoice, Hardware, Model, Precision, Processor};
 
@@ -55,17 +54,18 @@ fn roughly_agree((value, gradient): &(f64, Vec<f64>), expected: &[f64], point: &
         && sizes().all(|x| x * errors.next().unwrap().abs() <= 1e-3 * scale)
 }
 
-fn in_f32(model: &Model, point: &[f64]) -> (f64, Vec<f64>) {
-    static CPU: LazyLock<Processor> = LazyLock::new(|| {
-        Processor::open(&Hardware::new(BackendChoice::Cpu, Precision::F32)).unwrap()
-    });
-    let state = langevin::evaluate(model, &CPU, &[point.to_vec()]).unwrap().remove(0);
+fn open(backend: BackendChoice) -> Processor {
+    Processor::open(&Hardware::new(backend, Precision::F32)).unwrap()
+}
+
+fn in_f32(model: &Model, single: &Processor, point: &[f64]) -> (f64, Vec<f64>) {
+    let state = langevin::evaluate(model, single, &[point.to_vec()]).unwrap().remove(0);
     (state.log_density, state.gradient)
 }
 
 impl Case {
     /// What is wrong with the program of `blocks`, whose parameters are the `varying` coordinates.
-    fn problem(&self, blocks: &str, varying: &[usize]) -> Option<String> {
+    fn problem(&self, blocks: &str, varying: &[usize], single: &Processor) -> Option<String> {
         let Self { text, point, expected, .. } = self;
         let complain = |found: &dyn Debug| {
             Some(format!("{text} @ {point:?} in {varying:?}: {found:?}, not {expected:?}"))
@@ -80,7 +80,7 @@ impl Case {
         let mut at: Vec<f64> = varying.iter().map(|&k| point[k]).collect();
         at.resize(model.dim(), 0.0);
         let result = model.evaluate(&at);
-        let rounded = all_vary.then(|| in_f32(&model, &at));
+        let rounded = all_vary.then(|| in_f32(&model, single, &at));
         let rejects = |(value, _): &(f64, _)| value.is_nan() || *value == f64::NEG_INFINITY;
         if !expected.as_ref().map_or(rejects(&result), |wanted| agree(&result, wanted, varying)) {
             return complain(&result);
@@ -90,7 +90,7 @@ impl Case {
     }
 
     /// Runs an expression in which only the `varying` coordinates are parameters.
-    fn run(&self, varying: &[usize]) -> Option<String> {
+    fn run(&self, varying: &[usize], single: &Processor) -> Option<String> {
         let (mut constants, mut parameters) = (String::new(), String::new());
         for (k, (name, x)) in NAMES.iter().zip(&self.point).enumerate() {
             match varying.contains(&k) {
@@ -103,17 +103,18 @@ impl Case {
             "transformed data {{ {constants} }} parameters {{ {parameters} real unused; }}
              model {{\n{fixture} target += digest({text}); }}"
         );
-        self.problem(&blocks, varying)
+        self.problem(&blocks, varying, single)
     }
 }
 
 fn check(file: &'static str) {
+    let single = open(BackendChoice::Cpu);
     report(cases(file).filter_map(|case| {
         let count = case.point.len();
         let mut choices = vec![(0..count).collect::<Vec<_>>()];
         choices.extend((0..count).map(|k| vec![k]).chain([vec![]]));
         choices.dedup();
-        choices.iter().find_map(|varying| case.run(varying))
+        choices.iter().find_map(|varying| case.run(varying, &single))
     }));
 }
 
@@ -147,10 +148,30 @@ fn multivariate_distributions() {
     check(include_str!("cases/multivariate.txt"));
 }
 
+fn constraint_problems(single: &Processor) -> impl Iterator<Item = String> {
+    cases(include_str!("cases/constraint.txt")).filter_map(|case| {
+        let blocks = format!("parameters {{ {}; }} model {{ target += digest(x); }}", case.text);
+        case.problem(&blocks, &Vec::from_iter(0..case.point.len()), single)
+    })
+}
+
 #[test]
 fn constraints() {
-    report(cases(include_str!("cases/constraint.txt")).filter_map(|case| {
-        let blocks = format!("parameters {{ {}; }} model {{ target += digest(x); }}", case.text);
-        case.problem(&blocks, &(0..case.point.len()).collect::<Vec<_>>())
-    }));
+    report(constraint_problems(&open(BackendChoice::Cpu)));
+}
+
+#[test]
+#[ignore = "slow, and needs a GPU adapter: a shader for each case"]
+fn every_case_as_a_shader() {
+    let files = [
+        include_str!("cases/scalar.txt"),
+        include_str!("cases/univariate.txt"),
+        include_str!("cases/edge.txt"),
+        include_str!("cases/container.txt"),
+        include_str!("cases/matrix.txt"),
+        include_str!("cases/multivariate.txt"),
+    ];
+    let gpu = open(BackendChoice::Gpu);
+    let run = |case: Case| case.run(&Vec::from_iter(0..case.point.len()), &gpu);
+    report(files.into_iter().flat_map(cases).filter_map(run).chain(constraint_problems(&gpu)));
 }
