@@ -210,10 +210,10 @@ impl Generator {
     }
 }
 
-/// Checks one program in f64, and in f32 on `single`.
-fn check(seed: u64, single: &Processor) {
+/// Checks one program, whose statements nest to `depth`, in f64 and in f32 on `single`.
+fn check(seed: u64, depth: usize, single: &Processor) {
     let mut generator = Generator { rng: Xoshiro256PlusPlus::seed_from_u64(seed), loops: 0 };
-    let body = generator.block(3);
+    let body = generator.block(depth);
     let source = format!(
         "functions {{ real f_lp(vector x) {{ vector[{DIM}] w = x / 2; {} return sum(w); }} }}
          parameters {{ vector[{DIM}] x; }} model {{ target += f_lp(x); }}",
@@ -247,24 +247,25 @@ fn check(seed: u64, single: &Processor) {
     }
 }
 
-fn check_all(seeds: std::ops::Range<u64>, backend: BackendChoice) {
+fn check_all(seeds: std::ops::Range<u64>, depth: usize, backend: BackendChoice) {
     let single = Processor::open(&Hardware::new(backend, Precision::F32)).unwrap();
-    seeds.for_each(|seed| check(seed, &single));
+    seeds.for_each(|seed| check(seed, depth, &single));
 }
 
 #[test]
 fn random_programs_mean_what_they_say() {
-    check_all(0..200, BackendChoice::Cpu);
+    check_all(0..200, 3, BackendChoice::Cpu);
 }
 
 #[test]
 #[ignore = "needs a GPU adapter"]
 fn random_programs_mean_the_same_on_the_gpu() {
-    check_all(0..60, BackendChoice::Gpu);
+    // Few and shallow, since a software adapter takes seconds to compile each.
+    check_all(0..12, 1, BackendChoice::Gpu);
 }
 
 #[test]
 #[ignore = "slow: many more programs"]
 fn many_random_programs_mean_what_they_say() {
-    check_all(200..5_000, BackendChoice::Cpu);
+    check_all(200..5_000, 3, BackendChoice::Cpu);
 }
