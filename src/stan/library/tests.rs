@@ -30,17 +30,19 @@ fn every_function_has_a_case() {
     let expressions = valued
         .filter_map(|line| line.split_once(" => "))
         .chain(laws.filter_map(|line| line.split_once(" ~ ")));
-    let called: BTreeSet<&str> = expressions
-        .flat_map(|(expression, _)| expression.match_indices('(').map(|(at, _)| &expression[..at]))
-        .filter_map(|before| words(before).last())
-        .collect();
+    let transforms = include_str!("../../../tests/language/programs/transforms.stan");
+    let called: BTreeSet<&str> =
+        (expressions.map(|(expression, _)| expression).chain([transforms]))
+            .flat_map(|expression| expression.match_indices('(').map(|(at, _)| &expression[..at]))
+            .filter_map(|before| words(before).last())
+            .collect();
     let untested: Vec<&str> = names().filter(|name| !called.contains(name)).collect();
     assert!(untested.is_empty(), "add cases to tests/library for {untested:?}");
 }
 
 /// The names in the tables of one section of the docs. A cell of suffixes goes with the names before.
 fn documented(section: &str) -> BTreeSet<String> {
-    let page = include_str!("../../../docs/functions.md");
+    let page = include_str!("../../../docs/stan.md");
     let text = page.split("\n## ").find(|text| text.starts_with(section)).unwrap();
     let row = |line: &str| -> Vec<String> {
         let quoted = line.split('`').skip(1).step_by(2);
@@ -56,7 +58,7 @@ fn the_docs_list_exactly_the_table() {
     let listed = &documented("Functions") | &documented("Distributions");
     let table: BTreeSet<String> = names().map(String::from).collect();
     let differences: Vec<_> = listed.symmetric_difference(&table).collect();
-    assert!(differences.is_empty(), "docs/functions.md and the table differ in {differences:?}");
+    assert!(differences.is_empty(), "docs/stan.md and the table differ in {differences:?}");
     assert_eq!(names().find(|name| refusal(name).is_some()), None);
 }
 
