@@ -47,3 +47,5 @@ struct Status {
 // Kept positions by tile of chains, draw, coordinate and chain.
 @group(0) @binding(6) var<storage, read_write> kept: array<f32>;
 @group(0) @binding(7) var<storage, read_write> status: Status;
+// The model's narrow matrices, with rows padded so that one load brings four numbers.
+@group(0) @binding(8) var<storage, read> quads: array<vec4<f32>>;

@@ -17,7 +17,8 @@ pub trait Backend: Send {
     /// Moves every chain.
     fn advance(&mut self, plan: &Plan) -> Result<Outcome>;
 
-    fn read(&mut self) -> Result<Ensemble>;
+    /// The first `count` chains, or all if there are fewer.
+    fn read(&mut self, count: usize) -> Result<Ensemble>;
 }
 
 /// A stretch of steps.

@@ -1,5 +1,7 @@
 // One workgroup a chain. All its lanes must reach each call here together.
 
+var<workgroup> slots: array<f32, LOCAL_SLOTS>;
+var<workgroup> vectors: array<f32, LOCAL_VECTORS>;
 var<workgroup> summands: array<f32, LANES>;
 
 fn enter(group: u32, thread: u32) {
@@ -9,7 +11,11 @@ fn enter(group: u32, thread: u32) {
 
 // Lets every lane see what the others have stored.
 fn chain_sync() {
-    storageBarrier();
+    if IS_LOCAL {
+        workgroupBarrier();
+    } else {
+        storageBarrier();
+    }
 }
 
 // The sum over the lanes, added in a fixed order and given to all.

@@ -1,4 +1,4 @@
-// A large chain, or one that several threads share, stays in storage buffers.
+// A large chain, or one that several dispatches share, stays in storage buffers.
 
 fn load(slot: u32) -> f32 {
     return work[cell(slot, SLOTS)];

@@ -131,7 +131,7 @@ pub struct SampleArgs {
     /// Fixes every random number [default: drawn, and printed]
     #[arg(long)]
     seed: Option<u64>,
-    /// Mebibytes for the draws behind quantiles, ESS and R-hat [default: 256, or what --min-ess needs]
+    /// Mebibytes for the draws behind quantiles, ESS and R-hat [default: 128, or 16 KiB a variable]
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
     memory: Option<u32>,
 }

@@ -16,7 +16,7 @@ impl Model {
     pub fn constrain(&self, point: &[f64], seed: u64) -> Result<Vec<f64>> {
         assert_eq!(point.len(), self.dim(), "the point has the wrong number of coordinates");
         let rows: Vec<Row<f64>> = point.iter().map(|&x| Row::splat(x)).collect();
-        Variables::new(self, 1, seed).of(&rows, 0, 1)
+        Variables::new(self, 1, seed).of(rows, 0, 1)
     }
 
     /// The unconstrained point at which the parameters have these `values`. The coordinates of a

@@ -51,18 +51,18 @@ impl<T: Float> Cpu<T> {
         Self { chains: 0, tiles: Vec::new(), shared }
     }
 
-    fn tallies(&self) -> Vec<Tally> {
+    fn tallies(&self, count: usize) -> Vec<Tally> {
         let tally = |chain: usize| {
             Tally::from_fn(|scalar| {
                 self.tiles[chain / TILE].scalars[scalar].0[chain % TILE].to_f64()
             })
         };
-        (0..self.chains).map(tally).collect()
+        (0..count).map(tally).collect()
     }
 
-    fn gather(&self, vector: impl Fn(&Tile<T>) -> &[Row<T>]) -> Vec<f64> {
-        let mut values = Vec::with_capacity(self.chains * self.shared.program.dim);
-        for chain in 0..self.chains {
+    fn gather(&self, count: usize, vector: impl Fn(&Tile<T>) -> &[Row<T>]) -> Vec<f64> {
+        let mut values = Vec::with_capacity(count * self.shared.program.dim);
+        for chain in 0..count {
             values.extend(
                 vector(&self.tiles[chain / TILE]).iter().map(|row| row.0[chain % TILE].to_f64()),
             );
@@ -101,15 +101,16 @@ impl<T: Float> Backend for Cpu<T> {
         (self.tiles.par_iter_mut().zip(shares).enumerate())
             .with_min_len(LEAST_PARALLEL_WORK.div_ceil(work.max(1)))
             .for_each(|(index, (tile, kept))| shared.advance(plan, index, tile, kept));
-        Ok(Outcome { tallies: self.tallies(), kept })
+        Ok(Outcome { tallies: self.tallies(self.chains), kept })
     }
 
-    fn read(&mut self) -> Result<Ensemble> {
+    fn read(&mut self, count: usize) -> Result<Ensemble> {
+        let count = count.min(self.chains);
         Ok(Ensemble {
             dim: self.shared.program.dim,
-            positions: self.gather(|tile| &tile.position),
-            gradients: self.gather(|tile| &tile.gradient),
-            tallies: self.tallies(),
+            positions: self.gather(count, |tile| &tile.position),
+            gradients: self.gather(count, |tile| &tile.gradient),
+            tallies: self.tallies(count),
         })
     }
 }

@@ -9,6 +9,9 @@ use crate::math::row::{Row, TILE};
 use crate::model::Model;
 use crate::rng::{self, Purpose};
 
+/// Copying fewer numbers is over before another thread would wake.
+const LEAST_SHARE: usize = 1 << 16;
+
 pub struct Variables<'a> {
     model: &'a Model,
     code: Code<f64>,
@@ -22,7 +25,7 @@ impl<'a> Variables<'a> {
     }
 
     /// The variables by draw, then variable, then chain, for `Outcome::kept` of `draws` draws.
-    pub fn of(&self, kept: &[Row<f64>], first_draw: usize, draws: usize) -> Result<Vec<f64>> {
+    pub fn of(&self, kept: Vec<Row<f64>>, first_draw: usize, draws: usize) -> Result<Vec<f64>> {
         let (dim, count) = (self.model.dim(), self.model.variable_names().len());
         let mut rows = vec![Row::default(); backend::tiles(self.chains) * draws * count];
         // The first error in order ends the work, so the one shown does not depend on the threads.
@@ -36,12 +39,17 @@ impl<'a> Variables<'a> {
             )
             .find_first(Result::is_err)
             .transpose()?;
+        drop(kept);
         let mut values = vec![0.0; draws * count * self.chains];
-        values.par_chunks_mut(self.chains).enumerate().for_each(|(index, chains)| {
-            for (tile, chains) in chains.chunks_mut(TILE).enumerate() {
-                chains.copy_from_slice(&rows[tile * draws * count + index].0[..chains.len()]);
-            }
-        });
+        values
+            .par_chunks_mut(self.chains)
+            .with_min_len(LEAST_SHARE / self.chains + 1)
+            .enumerate()
+            .for_each(|(index, chains)| {
+                for (tile, chains) in chains.chunks_mut(TILE).enumerate() {
+                    chains.copy_from_slice(&rows[tile * draws * count + index].0[..chains.len()]);
+                }
+            });
         Ok(values)
     }
 

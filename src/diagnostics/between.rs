@@ -5,9 +5,11 @@
 
 use rayon::prelude::*;
 
-/// Sums over the draws of each chain, for the first few variables of a draw.
+/// Sums over the draws of each group of consecutive chains, for the first few variables of a draw. A
+/// last, short group is left out.
 pub struct ChainSums {
     chains: usize,
+    group: usize,
     draws: usize,
     columns: Vec<Column>,
 }
@@ -31,11 +33,11 @@ pub struct Between {
 }
 
 impl ChainSums {
-    pub fn new(variables: usize, chains: usize) -> Self {
-        let zeros = vec![0.0; chains];
+    pub fn new(variables: usize, chains: usize, group: usize) -> Self {
+        let zeros = vec![0.0; chains / group];
         let column =
             Column { centre: 0.0, first: zeros.clone(), second: zeros.clone(), fourth: zeros };
-        Self { chains, draws: 0, columns: vec![column; variables] }
+        Self { chains, group, draws: 0, columns: vec![column; variables] }
     }
 
     /// Adds `draws` draws, laid out `[draw][variable][chain]`.
@@ -48,35 +50,38 @@ impl ChainSums {
             }
             for draw in values.chunks(values.len() / draws) {
                 let sums = column.first.iter_mut().zip(&mut column.second).zip(&mut column.fourth);
-                for (((first, second), fourth), value) in sums.zip(&draw[index * chains..]) {
+                let add = |((first, second), fourth): ((&mut f64, &mut f64), &mut f64),
+                           value: f64| {
                     let distance = value - column.centre;
                     *first += distance;
                     *second += distance.powi(2);
                     *fourth += distance.powi(4);
+                };
+                let row = &draw[index * chains..];
+                if self.group == 1 {
+                    sums.zip(row).for_each(|(sums, &value)| add(sums, value));
+                } else {
+                    for (((first, second), fourth), values) in sums.zip(row.chunks(self.group)) {
+                        values.iter().for_each(|&value| add(((first, second), fourth), value));
+                    }
                 }
             }
         });
         self.draws += draws;
     }
 
-    /// For groups of `group` consecutive chains; a last, short group is left out.
-    pub fn summarise(&self, group: usize) -> Vec<Between> {
-        let means =
-            |sums: &[f64]| sums.iter().map(|sum| sum / self.draws as f64).collect::<Vec<_>>();
+    pub fn summarise(&self) -> Vec<Between> {
+        let count = (self.draws * self.group) as f64;
         let summarise = |column: &Column| {
-            let [first, second, fourth] =
-                [&column.first, &column.second, &column.fourth].map(|sums| means(sums));
-            let total = |means: &[f64], squares: &[f64]| mean(squares) - mean(means).powi(2);
-            let spread =
-                |means: &[f64]| variance(&means.chunks_exact(group).map(mean).collect::<Vec<_>>());
+            let [first, second, fourth] = [&column.first, &column.second, &column.fourth]
+                .map(|sums| Vec::from_iter(sums.iter().map(|sum| sum / count)));
             let ess = |means: &[f64], squares: &[f64]| {
-                (self.chains / group) as f64 * total(means, squares) / spread(means)
+                means.len() as f64 * (mean(squares) - mean(means).powi(2)) / variance(means)
             };
-            let within = (first.chunks_exact(group).zip(second.chunks_exact(group)))
-                .map(|(a, b)| total(a, b));
+            let within = Vec::from_iter(first.iter().zip(&second).map(|(a, b)| b - a * a));
             Between {
                 ess: ess(&first, &second).min(ess(&second, &fourth)),
-                nested_rhat: (1.0 + spread(&first) / mean(&within.collect::<Vec<_>>())).sqrt(),
+                nested_rhat: (1.0 + variance(&first) / mean(&within)).sqrt(),
             }
         };
         self.columns.iter().map(summarise).collect()
@@ -103,9 +108,9 @@ mod tests {
     fn between(shift: impl Fn(usize) -> f64) -> Between {
         let mut rng = StdRng::seed_from_u64(1);
         let draw = |i: usize| 1e6 + rng.sample::<f64, _>(StandardNormal) + shift(i % 4096);
-        let mut sums = ChainSums::new(1, 4096);
+        let mut sums = ChainSums::new(1, 4096, 16);
         sums.push(&(0..20 * 4096).map(draw).collect::<Vec<_>>(), 20);
-        sums.summarise(16).remove(0)
+        sums.summarise().remove(0)
     }
 
     #[test]

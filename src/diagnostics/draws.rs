@@ -16,8 +16,8 @@ const PARALLEL_PUSH: usize = 1 << 16;
 ///
 /// Past the budget, every chain is thinned by successive factors of two. Where that would leave
 /// fewer than 64 draws a chain, the later half of the chains is dropped instead, down to two.
-/// Means and standard deviations always use every draw. The other statistics use what is held, so
-/// effective sample sizes become lower bounds.
+/// Means and standard deviations always use every draw. The other statistics use what is held.
+/// Effective sample sizes are scaled from the held chains to all, and thinning makes them lower bounds.
 ///
 /// No result depends on the number of threads or on how pushes are batched.
 ///
@@ -56,6 +56,14 @@ impl Draws {
         Self { columns: vec![column; names.len()], names, chains, budget_bytes, len: 0 }
     }
 
+    /// Drops chains rather than thin to fewer than `draws` a chain, if that is more than 64.
+    pub(crate) fn keeping(mut self, draws: usize) -> Self {
+        for Column { trace, .. } in &mut self.columns {
+            trace.least_draws = trace.least_draws.max(draws);
+        }
+        self
+    }
+
     /// Appends whole draws, laid out `[draw][variable][chain]`.
     ///
     /// # Panics
@@ -92,8 +100,9 @@ impl Draws {
         }
         let (draws, chains) = (self.held_draws(), self.held_chains());
         let scores = NormalScores::new(draws / 2 * 2 * chains);
+        let share = self.chains as f64 / chains as f64;
         let summarise = |(name, column): (&String, &Column)| {
-            Variable::new(name, &column.moments, &column.trace, &scores)
+            Variable::new(name, &column.moments, &column.trace, &scores).times(share)
         };
         // A batch works on one variable at a time, so their number bounds the scratch in use.
         let batches = (self.budget_bytes / Variable::scratch_bytes(draws, chains).max(1)).max(1);

@@ -19,12 +19,20 @@ pub struct Trace {
     room: usize,
     chains: usize,
     thinning: usize,
+    /// Thinning leaves at least this many draws while there are chains to drop.
+    pub least_draws: usize,
 }
 
 impl Trace {
     /// An empty trace that will allocate at most `room` values.
     pub fn new(chains: usize, room: usize) -> Self {
-        Self { values: Vec::new(), room: room.clamp(MIN_ROOM, MAX_VALUES), chains, thinning: 1 }
+        Self {
+            values: Vec::new(),
+            room: room.clamp(MIN_ROOM, MAX_VALUES),
+            chains,
+            thinning: 1,
+            least_draws: MIN_DRAWS,
+        }
     }
 
     pub fn values(&self) -> &[f64] {
@@ -53,7 +61,7 @@ impl Trace {
                 }
                 return self.values.extend_from_slice(&row[..self.chains]);
             }
-            if self.draws() >= 2 * MIN_DRAWS || self.chains <= MIN_CHAINS {
+            if self.draws() >= 2 * self.least_draws || self.chains <= MIN_CHAINS {
                 self.keep(2, self.chains);
             } else {
                 self.keep(1, self.chains.div_ceil(2));

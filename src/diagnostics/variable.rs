@@ -67,6 +67,12 @@ impl Variable {
         variable
     }
 
+    /// The summary of `factor` times as many chains like those held.
+    pub(super) fn times(self, factor: f64) -> Self {
+        let (ess_bulk, ess_tail) = (self.ess_bulk * factor, self.ess_tail * factor);
+        Self { ess_bulk, ess_tail, mcse_mean: self.mcse_mean / factor.sqrt(), ..self }
+    }
+
     fn add_held_statistics(&mut self, trace: &Trace, scores: &NormalScores) {
         let (split, chains, size) = (Split::new(trace), trace.chains(), trace.values().len());
         let ranking = Ranking::new(split);

@@ -22,6 +22,8 @@ pub struct Adapter {
     pub max_workgroup_bytes: u32,
     #[serde(skip)]
     pub(super) inner: wgpu::Adapter,
+    #[serde(skip)]
+    pub(super) limits: wgpu::Limits,
 }
 
 /// Every adapter, the most powerful kind first. With no driver there are none.
@@ -36,12 +38,17 @@ pub fn adapters() -> Vec<Adapter> {
         DeviceType::VirtualGpu | DeviceType::Other => 2,
         DeviceType::Cpu => 3,
     });
-    found.into_iter().map(Adapter::new).collect()
+    found.into_iter().map(|adapter| Adapter::new(adapter.limits(), adapter)).collect()
 }
 
 impl Adapter {
-    fn new(inner: wgpu::Adapter) -> Self {
-        let (info, limits) = (inner.get_info(), inner.limits());
+    /// The same adapter, held to the limits that WebGPU promises of all.
+    pub(crate) fn with_default_limits(self) -> Self {
+        Self::new(wgpu::Limits::default(), self.inner)
+    }
+
+    fn new(limits: wgpu::Limits, inner: wgpu::Adapter) -> Self {
+        let info = inner.get_info();
         Self {
             name: info.name,
             api: info.backend.to_string(),
@@ -51,6 +58,7 @@ impl Adapter {
             max_workgroup_threads: limits.max_compute_invocations_per_workgroup,
             max_workgroup_bytes: limits.max_compute_workgroup_storage_size,
             inner,
+            limits,
         }
     }
 }

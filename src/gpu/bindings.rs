@@ -39,6 +39,7 @@ pub struct Buffers<'a> {
     pub work: &'a Buffer,
     pub kept: &'a Buffer,
     pub status: &'a Buffer,
+    pub quads: &'a Buffer,
 }
 
 pub fn layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
@@ -48,14 +49,14 @@ pub fn layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
         ty: wgpu::BindingType::Buffer {
             ty: match binding {
                 0 => BufferBindingType::Uniform,
-                _ => BufferBindingType::Storage { read_only: binding <= 3 },
+                _ => BufferBindingType::Storage { read_only: !(4..=7).contains(&binding) },
             },
             has_dynamic_offset: binding == 0,
             min_binding_size: None,
         },
         count: None,
     };
-    let entries: Vec<_> = (0..8).map(entry).collect();
+    let entries: Vec<_> = (0..9).map(entry).collect();
     device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
         label: None,
         entries: &entries,
@@ -69,11 +70,11 @@ impl Buffers<'_> {
         layout: &wgpu::BindGroupLayout,
         params: &Buffer,
     ) -> wgpu::BindGroup {
-        let Self { reals, indices, metric, state, work, kept, status } = *self;
+        let Self { reals, indices, metric, state, work, kept, status, quads } = *self;
         let size = Some(Params::min_size());
         let uniform =
             BindingResource::Buffer(wgpu::BufferBinding { buffer: params, offset: 0, size });
-        let storage = [reals, indices, metric, state, work, kept, status];
+        let storage = [reals, indices, metric, state, work, kept, status, quads];
         let entries: Vec<_> = (0..)
             .zip([uniform].into_iter().chain(storage.map(Buffer::as_entire_binding)))
             .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })

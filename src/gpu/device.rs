@@ -37,7 +37,7 @@ fn failed(cause: impl ToString) -> Error {
 impl Device {
     pub fn open(adapter: Adapter) -> Result<Self> {
         let descriptor = wgpu::DeviceDescriptor {
-            required_limits: adapter.inner.limits(),
+            required_limits: adapter.limits.clone(),
             ..Default::default()
         };
         let request = adapter.inner.request_device(&descriptor);
@@ -83,7 +83,11 @@ impl Device {
                 layout: Some(&layout),
                 module: &module,
                 entry_point: Some(entry),
-                compilation_options: Default::default(),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    // The shaders clear what they need, with all their lanes.
+                    zero_initialize_workgroup_memory: false,
+                    ..Default::default()
+                },
                 cache: None,
             })
         };

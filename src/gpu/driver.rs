@@ -24,6 +24,9 @@ const SUBMISSION_TIME: Duration = Duration::from_millis(35);
 
 const MOST_DISPATCHES: usize = 512;
 
+/// The most words of state in a bank, which bounds the host's copies during a transfer.
+const MOST_BANK_WORDS: usize = 1 << 23;
+
 /// The most operations in one leap of a bank, which no submission can be shorter than.
 const MOST_BANK_WORK: usize = 20_000_000_000;
 
@@ -44,6 +47,7 @@ pub struct Gpu {
     /// The state of each bank.
     banks: Vec<Buffer>,
     reals: Buffer,
+    quads: Buffer,
     indices: Buffer,
     metric: Buffer,
     work: Buffer,
@@ -62,12 +66,15 @@ impl Gpu {
         let (dim, words) = (program.dim, device.most_words());
         let (state_words, work_words) = (SCALARS + 2 * dim, shape.slots);
         let room = words / state_words.max(work_words);
-        if room < CHAIN_GROUP || pool.reals.len().max(pool.indices.len()) > words {
+        if room < CHAIN_GROUP
+            || pool.reals.len().max(pool.quads.len()).max(pool.indices.len()) > words
+        {
             let limit = device.adapter.max_buffer_bytes >> 20;
             let cause = format!("the model does not fit this adapter's buffers of {limit} MiB");
             return Err(Error::input(cause, "use `--backend cpu`"));
         }
         let most = (room.min(MOST_BANK_WORK / program.work()))
+            .min(MOST_BANK_WORDS / state_words)
             .min(MOST_GROUPS * shape.group_chains())
             .max(CHAIN_GROUP);
         let capacity = (most / CHAIN_GROUP * CHAIN_GROUP).min(chains.next_multiple_of(CHAIN_GROUP));
@@ -95,6 +102,7 @@ impl Gpu {
                 pipelines: device.compile(&source, entries),
                 banks: (0..chains.div_ceil(capacity)).map(bank).collect(),
                 reals: device.buffer_of(&pool.reals),
+                quads: device.buffer_of(&pool.quads),
                 indices: device.buffer_of(&pool.indices),
                 metric: device.buffer(0),
                 work: device.buffer(capacity * work_words),
@@ -172,8 +180,8 @@ impl Gpu {
         let running = groups * self.shape.group_chains();
         let tile_words = TILE * plan.draws() * self.dim;
         let kept = &self.device.buffer(backend::tiles(running) * tile_words);
-        let Self { device, reals, indices, metric, work, status, .. } = &*self;
-        let buffers = Buffers { reals, indices, metric, state, work, kept, status };
+        let Self { device, reals, indices, metric, work, status, quads, .. } = &*self;
+        let buffers = Buffers { reals, indices, metric, state, work, kept, status, quads };
         let [memory, noise] = plan.trajectory.refreshment().map(|weight| weight as f32);
         let [least_leaps, most_leaps] = plan.trajectory.leaps;
         let mut params = Params {
@@ -202,19 +210,17 @@ impl Gpu {
             left -= leaps;
         }
 
-        let words: Vec<u32> = device.read(&[(status, 2), (state, SCALARS * self.capacity)])?;
+        let (scalars, drawn) = (SCALARS * self.capacity, backend::tiles(chains.len()) * tile_words);
+        let words: Vec<u32> = device.read(&[(status, 2), (state, scalars), (kept, drawn)])?;
         if words[1] != 0 {
             return Err(Error::Device("its driver cut a shader's loops short".into()));
         }
         if words[0] != (total as u32).wrapping_mul(running as u32) {
             return Err(Error::Device("a dispatch ended early, perhaps by a watchdog".into()));
         }
-        outcome.tallies.extend(self.tallies(bytemuck::cast_slice(&words[2..]), chains.len()));
-        if tile_words > 0 {
-            let rows: Vec<[f32; TILE]> =
-                device.read(&[(kept, backend::tiles(chains.len()) * tile_words)])?;
-            outcome.kept.extend(rows.into_iter().map(|row| Row(row.map(f64::from))));
-        }
+        let (scalars, drawn) = bytemuck::cast_slice::<u32, f32>(&words[2..]).split_at(scalars);
+        outcome.tallies.extend(self.tallies(scalars, chains.len()));
+        outcome.kept.extend(drawn.as_chunks::<TILE>().0.iter().map(|row| Row(row.map(f64::from))));
         self.pace = pace;
         Ok(())
     }
@@ -255,10 +261,11 @@ impl Backend for Gpu {
         Ok(outcome)
     }
 
-    fn read(&mut self) -> Result<Ensemble> {
+    fn read(&mut self, count: usize) -> Result<Ensemble> {
         let (dim, device) = (self.dim, &self.device);
         let mut ensemble = Ensemble { dim, ..Ensemble::default() };
-        for (buffer, chains) in self.banks() {
+        for (buffer, chains) in self.banks().into_iter().filter(|bank| bank.1.start < count) {
+            let chains = chains.start..chains.end.min(count);
             let whole = [(&buffer, (SCALARS + 2 * dim) * self.capacity)];
             let state: Vec<f32> = device.guard(|| device.read(&whole))?;
             for chain in 0..chains.len() {

@@ -40,6 +40,7 @@ impl Device {
             work,
             kept,
             status,
+            quads: indices,
         };
         let params = Params { leaps: PROBED_TURNS, ..Params::default() };
         self.run(&buffers, &[Dispatch { pipeline, params, groups: [threads, 1] }])?;

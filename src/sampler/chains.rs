@@ -180,7 +180,11 @@ impl Chains {
     }
 
     pub(super) fn read(&mut self) -> Result<Ensemble> {
-        self.backend.read()
+        self.read_first(self.count)
+    }
+
+    pub(super) fn read_first(&mut self, count: usize) -> Result<Ensemble> {
+        self.backend.read(count)
     }
 
     /// How many steps to take between looks at the clock.

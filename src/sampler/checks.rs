@@ -76,7 +76,7 @@ impl Checks<'_> {
     fn mixing(&self, verdict: &mut Verdict) {
         let Self { settings, evidence, group, .. } = *self;
         let variables = &self.variables[..self.model.reported];
-        let between = evidence.sums.summarise(group);
+        let between = evidence.sums.summarise();
         let mut require =
             |values: Vec<f64>, excess: &dyn Fn(f64) -> f64, say: &dyn Fn(String, f64) -> String| {
                 let mut order: Vec<usize> =

@@ -7,7 +7,7 @@ use super::checks::{Checks, Verdict};
 use super::evidence::Evidence;
 use super::settings::{MOST_RUN_STEPS, Settings};
 use crate::cpu::Variables;
-use crate::diagnostics::Variable;
+use crate::diagnostics::{Draws, Variable};
 use crate::error::Result;
 use crate::kernel::{Mode, Trajectory};
 
@@ -34,7 +34,12 @@ const MOST_KEPT: usize = 1 << 18;
 /// Gradients looked at in each round.
 const GRADIENTS_A_ROUND: usize = 4096;
 
-const MEMORY: usize = 256 << 20;
+/// The bytes for held draws, unless that leaves a variable fewer values than the second.
+const MEMORY: usize = 128 << 20;
+const LEAST_HELD: usize = 2048;
+
+/// Thinned chains keep this many draws for each effective one that they must show.
+const DRAWS_AN_EFFECTIVE: f64 = 3.0;
 
 /// A chain that needs more draws than this mixes so slowly that thinning them loses nothing.
 const AMPLE_DRAWS: usize = 4096;
@@ -72,8 +77,7 @@ impl Drawing<'_> {
     /// Samples until the checks pass or the budget ends.
     pub fn run(&mut self) -> Result<Drawn> {
         let (model, settings, group) = (&self.chains.model.clone(), self.settings, self.group);
-        let memory = settings.memory.unwrap_or_else(|| self.default_memory());
-        let mut evidence = Evidence::new(model, self.chains.count, memory);
+        let mut evidence = Evidence::new(model, self.store(), group);
         let report = Variables::new(model, self.chains.count, self.seed);
         let most = settings.draws.unwrap_or_else(|| self.budget());
         let (mut goal, mut sampling) = (settings.draws.unwrap_or(FIRST_ROUND), Duration::ZERO);
@@ -112,11 +116,14 @@ impl Drawing<'_> {
         }
     }
 
-    fn default_memory(&self) -> usize {
-        let row = size_of::<f64>() * self.chains.model.variable_names().len();
-        let needed = (4.0 * self.settings.least_ess() * row as f64) as usize;
-        let ample = row * AMPLE_DRAWS * self.chains.count;
-        needed.max(if self.settings.draws.is_some() { MEMORY } else { MEMORY.min(ample) })
+    fn store(&self) -> Draws {
+        let (names, count) = (self.chains.model.variable_names(), self.chains.count);
+        let least = (DRAWS_AN_EFFECTIVE * self.settings.least_ess() / count as f64) as usize;
+        let row = size_of::<f64>() * names.len();
+        let ample =
+            self.settings.draws.unwrap_or(AMPLE_DRAWS.max(2 * least)).saturating_mul(row * count);
+        let memory = ample.min(MEMORY).max(row * LEAST_HELD.max(8 * least));
+        Draws::new(names.to_vec(), count, self.settings.memory.unwrap_or(memory)).keeping(least)
     }
 
     /// The most draws a chain, after what the chains have already done. A limit on time takes the
@@ -139,27 +146,31 @@ impl Drawing<'_> {
         let (count, thin, model) = (self.chains.count, self.settings.thin, &self.chains.model);
         let width = count.next_multiple_of(64) * model.dim().max(model.variable_names().len());
         let stretch = (self.chains.stretch(&self.trajectory) / thin).min(MOST_KEPT / width).max(1);
+        let watched = count.min(GRADIENTS_A_ROUND).min((MOST_KEPT / model.dim()).max(64));
         let mut done = evidence.draws.len();
         let spacing = (goal - done).div_ceil(GRADIENTS_A_ROUND.div_ceil(count));
+        let (mut snapshot, mut pending) = (goal.min(done + spacing), None);
+        // The host takes in each stretch while the chains run the next, if there is room for both.
+        let overlaps = width <= 4 * MOST_KEPT;
         while done < goal {
-            let snapshot = goal.min(done + spacing);
-            while done < snapshot {
-                let draws = stretch.min(snapshot - done);
-                let outcome =
-                    self.chains.run(Mode::Sample, draws * thin, &self.trajectory, thin)?;
-                evidence.add_stretch(
-                    &report.of(&outcome.kept, done, draws)?,
-                    &outcome.tallies,
-                    draws,
-                    thin,
-                );
-                done += draws;
-                if !(self.observer)(done, goal) {
-                    return Ok(());
-                }
+            let draws = stretch.min(snapshot - done);
+            let (outcome, taken) = rayon::join(
+                || self.chains.run(Mode::Sample, draws * thin, &self.trajectory, thin),
+                || evidence.add_stretch(report, pending.take(), thin),
+            );
+            pending = Some((taken.and(outcome)?, draws));
+            if !overlaps {
+                evidence.add_stretch(report, pending.take(), thin)?;
             }
-            evidence.add_snapshot(&self.chains.read()?);
+            done += draws;
+            if done == snapshot {
+                evidence.add_snapshot(&self.chains.read_first(watched)?);
+                snapshot = goal.min(done + spacing);
+            }
+            if !(self.observer)(done, goal) {
+                break;
+            }
         }
-        Ok(())
+        evidence.add_stretch(report, pending, thin)
     }
 }

@@ -1,8 +1,9 @@
 //! What the sampling phase sees of its chains.
 
-use crate::backend::Ensemble;
+use crate::backend::{Ensemble, Outcome};
+use crate::cpu::Variables;
 use crate::diagnostics::{ChainSums, Draws};
-use crate::kernel::Tally;
+use crate::error::Result;
 use crate::model::Model;
 
 /// How many of the steepest points are remembered.
@@ -25,10 +26,11 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub fn new(model: &Model, chains: usize, memory: usize) -> Self {
+    pub fn new(model: &Model, draws: Draws, group: usize) -> Self {
+        let chains = draws.chains();
         Self {
-            draws: Draws::new(model.variable_names().to_vec(), chains, memory),
-            sums: ChainSums::new(model.reported, chains),
+            draws,
+            sums: ChainSums::new(model.reported, chains, group),
             steps: 0,
             moves: vec![0.0; chains],
             acceptance: 0.0,
@@ -38,16 +40,24 @@ impl Evidence {
         }
     }
 
-    /// Adds a stretch of `draws` draws, `thin` steps apart.
-    pub fn add_stretch(&mut self, values: &[f64], tallies: &[Tally], draws: usize, thin: usize) {
-        self.draws.push(values);
-        self.sums.push(values, draws);
+    /// Adds a stretch, if there is one, of so many draws, `thin` steps apart.
+    pub fn add_stretch(
+        &mut self,
+        report: &Variables,
+        stretch: Option<(Outcome, usize)>,
+        thin: usize,
+    ) -> Result<()> {
+        let Some((Outcome { tallies, kept }, draws)) = stretch else { return Ok(()) };
+        let values = report.of(kept, self.draws.len(), draws)?;
+        self.draws.push(&values);
+        self.sums.push(&values, draws);
         self.steps += draws * thin;
         for (moves, tally) in self.moves.iter_mut().zip(tallies) {
             *moves += tally.moves;
             self.acceptance += tally.acceptance;
             self.invalid += tally.invalid;
         }
+        Ok(())
     }
 
     pub fn add_snapshot(&mut self, ensemble: &Ensemble) {

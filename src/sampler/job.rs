@@ -198,8 +198,8 @@ fn notes(evidence: &Evidence) -> Vec<String> {
     }
     if draws.thinning() > 1 || draws.held_chains() < draws.chains() {
         notes.push(format!(
-            "to stay within `--memory`, quantiles, ESS and R-hat use one draw in {} of {} chains, so \
-             ESS is a lower bound; means and sds use every draw",
+            "to stay within `--memory`, quantiles and R-hat use one draw in {} of {} chains, and ESS \
+             is scaled from those chains to all; means and sds use every draw",
             draws.thinning(),
             draws.held_chains()
         ));

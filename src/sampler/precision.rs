@@ -23,8 +23,7 @@ pub fn rounding_fault(chains: &mut Chains) -> Result<Option<String>> {
     if chains.processor.precision() == Precision::F64 {
         return Ok(None);
     }
-    let ensemble = chains.read()?;
-    let chosen = ensemble.select(0..ensemble.chains().min(POINTS));
+    let chosen = chains.read_first(POINTS)?;
     let reference = chains.processor.cpu(Precision::F64);
     let exact = evaluate(&chains.model, &reference, &chosen.points())?;
     let errors = exact.iter().zip(&chosen.tallies).map(|(e, t)| e.log_density - t.log_density);
@@ -61,8 +60,7 @@ pub fn validity_fault(chains: &mut Chains, trajectory: &Trajectory) -> Result<Op
     if chains.processor.precision() == Precision::F64 {
         return Ok(None);
     }
-    let ensemble = chains.read()?;
-    let starts = ensemble.select(0..ensemble.chains().min(POINTS)).points();
+    let starts = chains.read_first(POINTS)?.points();
     let processor = chains.processor.cpu(Precision::F64);
     let mut exact = Chains::new(&chains.model, &processor, &starts, &chains.metric, 0)?;
     let mut refused = 0;

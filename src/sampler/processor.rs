@@ -59,6 +59,8 @@ pub struct Hardware {
     /// The most leapfrog steps in one dispatch, in place of what the adapter is found to allow. Results do
     /// not depend on it.
     pub dispatch_leaps: Option<u32>,
+    /// Asks the adapter for no more than WebGPU's default limits, to see what the least one would do.
+    pub default_limits: bool,
 }
 
 impl Hardware {
@@ -118,7 +120,10 @@ impl Processor {
         let pool = pool.map_err(|error| {
             Error::input(format!("threads could not be started: {error}"), "lower `--threads`")
         })?;
-        let device = hardware.choose_adapter()?.map(Device::open).transpose()?;
+        let limit = |adapter: Adapter| {
+            if hardware.default_limits { adapter.with_default_limits() } else { adapter }
+        };
+        let device = hardware.choose_adapter()?.map(limit).map(Device::open).transpose()?;
         Ok(Self { hardware: hardware.clone(), device: device.map(Arc::new), pool: pool.into() })
     }
 

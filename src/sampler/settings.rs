@@ -125,7 +125,7 @@ pub struct Settings {
     /// By default one is drawn; [`Run::seed`](crate::Run::seed) tells which.
     pub seed: Option<u64>,
     /// The bytes that held draws may take: see [`Draws`](crate::diagnostics::Draws). By default
-    /// 256 MiB, or room for four times `min_ess` values of each variable if that is more.
+    /// 128 MiB, or room for 2,048 values of each variable if that is more.
     pub memory: Option<usize>,
 }
 

@@ -21,6 +21,12 @@ const MOST_THREAD_DIM: usize = 256;
 /// More private numbers than this spill from registers, compile slowly and can lose the device.
 const MOST_PRIVATE: usize = 200;
 
+/// The numbers in the 16 KiB of workgroup memory that every adapter has, less some for padding.
+const MOST_SHARED: usize = 4080;
+
+/// About the operations of the kernel for four coordinates, most of them for random numbers.
+const BLOCK_WORK: usize = 200;
+
 /// How threads share the work of a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -68,7 +74,8 @@ pub struct Shape {
     /// Threads that share a chain's coordinates.
     pub lanes: usize,
     pub slots: usize,
-    pub is_private: bool,
+    /// Whether a chain stays in registers or workgroup memory during a dispatch.
+    pub is_local: bool,
     pub room: MetricForm,
 }
 
@@ -128,8 +135,12 @@ impl Shader {
         let turns = phases.phases.iter().map(|phase| phase.turns).chain([kernel_turns(lanes)]);
         let turns = if layout == Layout::Tiled { turns.max()? } else { turns.sum() };
         let slots = phases.slots as usize;
-        let is_private = layout == Layout::Thread && slots + 2 * dim <= MOST_PRIVATE;
-        let shape = Shape { layout, lanes, slots, is_private, room: job.room };
+        let is_local = match layout {
+            Layout::Thread => slots + 2 * dim <= MOST_PRIVATE,
+            Layout::Workgroup => slots + 2 * dim + lanes <= MOST_SHARED,
+            Layout::Tiled => false,
+        };
+        let shape = Shape { layout, lanes, slots, is_local, room: job.room };
         (turns <= job.loop_budget).then(|| Self {
             source: source::sampler_source(program, shape, &phases),
             phases: phases.phases.iter().map(|phase| phase.tiles).collect(),
@@ -145,7 +156,10 @@ fn preferred(program: &Program, job: Job) -> Layout {
         Stage::Map(table) => table.rows.div_ceil(64) * table.row_work() + 64,
         Stage::Sweep { tables, .. } => tables.iter().map(|t| t.rows * t.row_work()).sum(),
     };
-    let lanes_pay = program.work() >= 8 * program.stages.iter().map(shared).sum::<usize>();
+    let blocks = program.dim.div_ceil(4);
+    let together =
+        program.stages.iter().map(shared).sum::<usize>() + blocks.div_ceil(64) * BLOCK_WORK;
+    let lanes_pay = program.work() + blocks * BLOCK_WORK >= 8 * together;
     let device_has_room = !job.is_software && job.chains < BUSY_THREADS / 8;
     if program.work() >= LEAST_TILED_WORK {
         Layout::Tiled

@@ -33,7 +33,7 @@ pub fn sampler_source(program: &Program, shape: Shape, phases: &Phases) -> Strin
         &model_constants(program, shape),
         &COMMON.join("\n"),
         if shape.lanes == 1 { shader!("layout/thread") } else { shader!("layout/workgroup") },
-        if shape.is_private { shader!("memory/private") } else { shader!("memory/storage") },
+        if shape.is_local { shader!("memory/local") } else { shader!("memory/storage") },
         shader!("lib/slots"),
         shader!("lib/metric"),
         "// The model's log density and gradient, from the proposal in the first DIM slots.",
@@ -104,11 +104,14 @@ fn model_constants(program: &Program, shape: Shape) -> String {
         ("GAIN", program.slots + 2 * dim),
         ("MOST_RANK", if shape.room == MetricForm::LowRank { MAX_RANK } else { 1 }),
         ("VECTORS", 2 * dim),
+        ("LOCAL_SLOTS", if shape.is_local { shape.slots } else { 1 }),
+        ("LOCAL_VECTORS", if shape.is_local { 2 * dim } else { 1 }),
         ("POSITION", 0),
         ("GRADIENT", dim),
     ];
     let flags = [
         ("IS_CHAIN_MAJOR", shape.is_chain_major()),
+        ("IS_LOCAL", shape.is_local),
         ("IS_DENSE", shape.room == MetricForm::Dense),
         ("IS_LOW_RANK", shape.room == MetricForm::LowRank),
     ];

@@ -102,13 +102,20 @@ impl Parts {
             Instr::Load(address) => format!("load({})", slot(address, pool)),
             Instr::Apply(op, a, b) => primitive(*op, &format!("v{a}"), &format!("v{b}")),
             Instr::Dot(matrix, Address::Fixed(first)) if matrix.columns <= MOST_UNROLLED => {
-                let row = matrix_row(matrix, pool);
-                self.row.push(format!("var v{index} = 0.0;"));
-                for k in 0..matrix.columns as u32 {
-                    self.before_table.push(format!("let v{index}_{k} = load({}u);", first + k));
-                    self.row.push(format!("v{index} += reals[{row} + {k}u] * v{index}_{k};"));
+                self.row.push(format!("var parts{index} = vec4(0.0);"));
+                for (k, quad) in quads(matrix, pool) {
+                    let load = |k| {
+                        if k < matrix.columns {
+                            format!("load({first}u + {k}u)")
+                        } else {
+                            "0.0".into()
+                        }
+                    };
+                    let loads = [k, k + 1, k + 2, k + 3].map(load).join(", ");
+                    self.before_table.push(format!("let v{index}_{k} = vec4({loads});"));
+                    self.row.push(format!("parts{index} += {quad} * v{index}_{k};"));
                 }
-                return;
+                format!("dot(parts{index}, vec4(1.0))")
             }
             Instr::Dot(matrix, address) => {
                 let (row, first) = (matrix_row(matrix, pool), slot(address, pool));
@@ -138,11 +145,12 @@ impl Parts {
             }
             Effect::Add(..) => self.row.push(format!("add({slot}, {value});")),
             Effect::AddRow(matrix, ..) if is_shared && matrix.columns <= MOST_UNROLLED => {
-                let row = matrix_row(matrix, pool);
-                for k in 0..matrix.columns {
-                    self.before_table.push(format!("var total{index}_{k} = 0.0;"));
-                    self.row.push(format!("total{index}_{k} += reals[{row} + {k}u] * {value};"));
-                    self.after_table.push(format!("add({slot} + {k}u, total{index}_{k});"));
+                for (k, quad) in quads(matrix, pool) {
+                    let total = format!("total{index}_{k}");
+                    self.before_table.push(format!("var {total} = vec4(0.0);"));
+                    self.row.push(format!("{total} += {quad} * {value};"));
+                    let add = |k: usize| format!("add({slot} + {k}u, {total}[{}]);", k % 4);
+                    self.after_table.extend((k..matrix.columns).take(4).map(add));
                 }
             }
             Effect::AddRow(matrix, ..) => {
@@ -151,6 +159,12 @@ impl Parts {
             }
         }
     }
+}
+
+/// Each quad of this row of the matrix, with its first column.
+fn quads(matrix: &Matrix, pool: &mut Pool) -> impl Iterator<Item = (usize, String)> + use<> {
+    let (first, count) = (pool.quads(matrix), matrix.columns.div_ceil(4));
+    (0..count).map(move |k| (4 * k, format!("quads[{}u + {count}u * row]", first + k)))
 }
 
 fn matrix_row(matrix: &Matrix, pool: &mut Pool) -> String {

@@ -25,7 +25,7 @@ pub fn ranks_of_true_values_are_uniform(hardware: &Hardware) {
         let mut truth = vec![2.0 * normal(), normal().abs(), (0.3 * normal()).exp()];
         truth.extend((0..6).map(|_| normal()));
         let y = (1..=24).map(|n| truth[0] + truth[1] * truth[3 + n % 6] + truth[2] * normal());
-        let model = Model::from_stan(HIERARCHY, &Data::default().with_reals("y", y)).unwrap();
+        let model = Model::from_stan(HIERARCHY, &Data::default().with_vector("y", y)).unwrap();
         let run = langevin::sample(&model, &Settings { seed: Some(seed), ..settings(hardware) });
         let draws = run.unwrap().held;
         for (index, (counts, truth)) in counts.iter_mut().zip(truth).enumerate() {

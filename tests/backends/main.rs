@@ -87,7 +87,14 @@ fn main() {
         let place = format!("gpu_{layout:?}").to_lowercase();
         let hardware = Hardware { layout: Some(layout), ..gpu.clone() };
         add(&place, &hardware, &in_every_layout, false);
-        add(&place, &hardware, &cases![gpu::words_gradients_and_steps_match_the_cpu], false);
+        let twins = cases![gpu::words_gradients_and_steps_match_the_cpu];
+        add(&place, &hardware, &twins, false);
+        add(
+            &format!("{place}_default_limits"),
+            &Hardware { default_limits: true, ..hardware },
+            &twins,
+            false,
+        );
     }
     let only_gpu = cases![gpu::chains_in_several_banks_match_the_cpu, gpu::cut_loops_are_caught];
     add("gpu", &gpu, &only_gpu, false);

@@ -76,8 +76,10 @@ pub fn every_primitive_is_right_over_its_range(hardware: &Hardware) {
             let is_periodic = matches!(name, "sin" | "cos");
             let is_smooth = !matches!(name, "floor" | "lt" | "le" | "equals");
             let shift = if is_periodic { a } else { shifts[0] * f64::from(is_smooth) };
-            let tolerance =
-                rounding * (expected.abs() + floor + shift.abs().max(0.0).min(f64::MAX) / 4.0);
+            let tolerance = rounding
+                * (expected.abs()
+                    + floor
+                    + if shift.is_nan() { 0.0 } else { shift.abs().min(f64::MAX) / 4.0 });
             let is_right = match expected {
                 _ if expected.is_nan() => found.is_nan(),
                 _ if expected.abs() > greatest => found * expected.signum() > greatest,

@@ -9,14 +9,18 @@ use crate::sampler::settings::MetricChoice;
 /// `auto` turns dense when that changes the metric this many times more than a diagonal update.
 const DENSE_GAIN: f64 = 1.6;
 
+/// A fit gains little from more points than this. In many dimensions it gets fewer, down to a quarter,
+/// so that they hold no more numbers than the second.
 const AMPLE_POINTS: usize = 512;
+const AMPLE_NUMBERS: usize = 1 << 20;
 
 impl WarmUp<'_> {
     /// How many points a fit needs at the least, and how many are worth having.
     pub(super) fn points_wanted(&self) -> [usize; 2] {
         let is_dense = self.chains.room == MetricForm::Dense;
         let least = if is_dense { POINTS_A_DIRECTION * self.chains.model.dim() } else { 1 };
-        [least, (4 * least).max(AMPLE_POINTS)]
+        let ample = (AMPLE_NUMBERS / self.chains.model.dim()).clamp(AMPLE_POINTS / 4, AMPLE_POINTS);
+        [least, (4 * least).max(ample)]
     }
 
     /// Fits a metric of this form to `points`, and places the chains at `ensemble` under it, with

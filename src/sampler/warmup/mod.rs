@@ -107,8 +107,9 @@ impl<'a> WarmUp<'a> {
     fn multiply(&mut self) -> Result<()> {
         let Counts { sampling, group, .. } = self.counts;
         if group > 1 {
-            let ensemble = self.chains.read()?;
-            self.chains.restore(&ensemble.select((0..sampling).map(|chain| chain / group)))?;
+            let originals = self.chains.read()?;
+            let copies = (0..sampling).map(|chain| originals.position(chain / group));
+            self.chains.place(&Vec::from_iter(copies).concat(), &vec![0.0; sampling])?;
         }
         Ok(())
     }
