@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Times langevin beside its peers, and rewrites the tables of docs/performance.md. `--help` lists the
+# sections. CmdStan and nutpie need CMDSTAN and CXX to name a CmdStan and its C++ compiler.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+source tests/python.sh
+jax=jax
+command -v nvidia-smi > /dev/null && jax='jax[cuda12]'
+use_python "$jax" blackjax optax numpyro nutpie stanli cmdstanpy 'arviz<1' matplotlib
+cargo build --release
+PYTHONPATH=tests/conformance python benches/compare/page.py "$@"
