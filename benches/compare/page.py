@@ -35,7 +35,7 @@ def main() -> None:
     options = parser.parse_args()
 
     data = ROOT / "target" / "fresh"
-    make = [sys.executable, ROOT / "benches" / "peers" / "make_data.py", data]
+    make: list[str | Path] = [sys.executable, ROOT / "benches" / "peers" / "make_data.py", data]
     subprocess.run([*make, f"--seed={options.seed}"], check=True)
     print(f"data from seed {options.seed}")
     for name in options.only:

@@ -39,7 +39,7 @@ pub fn a_skewed_target_stays_invariant(hardware: &Hardware) {
     for (leaps, friction) in [([1, 1], 0.0), ([1, 5], 0.0), ([4, 4], 0.7)] {
         let mut chains = Chains::new(&model, &open(hardware), &starts, &metric, 1).unwrap();
         let acceptance =
-            chains.advance(8, &Trajectory { step_size: 0.9, leaps, friction }).unwrap();
+            chains.advance(8, &Trajectory { step_size: 1.1, leaps, friction }).unwrap();
         assert!((0.3..0.8).contains(&acceptance), "{acceptance}");
         let state = chains.state().unwrap();
         let mean = |of: fn(f64, f64) -> f64| {
@@ -69,22 +69,22 @@ pub fn a_low_rank_metric_finds_a_wide_direction(hardware: &Hardware) {
     assert_near("sd", run.variables[0].sd, 10f64.sqrt(), 0.15);
 }
 
-/// A spike at 6 holds a millionth of the mass, and a chain that starts in it never leaves.
+/// A spike at 20 holds a millionth of the mass, and a chain that starts in it never leaves.
 pub fn one_stuck_chain_in_4096_is_found(hardware: &Hardware) {
     let model = Model::build(|model| {
         let x = model.scalar("x");
-        let spike = normal(x, 6.0.into(), 1e-4.into()) + 1e-6f64.ln();
+        let spike = normal(x, 20.0.into(), 1e-4.into()) + 1e-6f64.ln();
         model.add(langevin::model::reduce::log_sum_exp(&[std_normal(x), spike]));
     });
     let mut points: Vec<_> = (0..4096).map(|chain| vec![f64::from(chain) / 2048.0 - 1.0]).collect();
-    points[1234] = vec![6.0];
+    points[1234] = vec![20.0];
     let planted = Settings { chains: Some(4096), init: Init::Points(points), ..settings(hardware) };
     let model = model.unwrap();
     let plain = Settings { warmup: Some(0), draws: Some(100), ..planted.clone() };
     let problems = langevin::sample(&model, &plain).unwrap().problems;
     assert!(problems.iter().any(|problem| problem.starts_with("1 of 4096 chains")), "{problems:?}");
     let run = langevin::sample(&model, &planted).unwrap();
-    assert!(!run.converged || run.held.get("x").unwrap().iter().all(|&x| (x - 6.0).abs() > 1e-2));
+    assert!(!run.converged || run.held.get("x").unwrap().iter().all(|&x| x < 10.0));
 }
 
 /// Hundreds of chains warm up, and their copies must then be as good as independent chains.
