@@ -17,10 +17,12 @@ pub fn parse(text: &str, origin: &str) -> Result<Data> {
     let data = reader.deserialize_map(Variables { current: &mut current });
     data.and_then(|data| reader.end().map(|()| data)).map_err(|error| {
         let variable = current.map(|name| format!("`{name}` in ")).unwrap_or_default();
-        Error::input(
-            format!("cannot read {variable}{origin}: {error}"),
-            r#"write one JSON object of numbers and rectangular arrays, as in {"N": 2, "y": [0.5, 1]}"#,
-        )
+        let remedy = if !text.trim_start().starts_with('{') && text.contains("<-") {
+            "the R dump format is not read: save the data as JSON, as CmdStanR's `write_stan_json` does"
+        } else {
+            r#"write one JSON object of numbers and rectangular arrays, as in {"N": 2, "y": [0.5, 1]}"#
+        };
+        Error::input(format!("cannot read {variable}{origin}: {error}"), remedy)
     })
 }
 

@@ -119,3 +119,8 @@ fn broken_json_names_the_variable_and_the_place() {
         assert_refused(Data::from_json(json), cause, "one JSON object");
     }
 }
+
+#[test]
+fn the_r_dump_format_is_named() {
+    assert_refused(Data::from_json("N <- 2\ny <- c(0.5, 1)"), "cannot read", "R dump");
+}
