@@ -14,7 +14,7 @@ pub use crate::model::special::Tail;
 use crate::model::special::Tail::{Lower, Upper};
 use crate::model::special::{acos, atan2, integrate_from_zero, log_diff_exp, log_logistic, logit};
 use crate::model::special::{log_beta, log_incomplete_beta, log_incomplete_gamma};
-use crate::model::special::{log1m_exp, owens_t, sign};
+use crate::model::special::{log_rising_factorial, log1m_exp, owens_t, sign};
 
 /// `inside`, unless the point is `below` or `above` the support.
 fn within(tail: Tail, below: Real, above: Real, inside: impl FnOnce() -> Real) -> Real {
@@ -268,7 +268,7 @@ pub fn binomial(tail: Tail, n: Real, trials: Real, theta: Real) -> Real {
 }
 
 /// The log of the total probability of the counts from `first` to `last`, which are constants.
-fn total(first: Real, last: Real, log_mass: impl Fn(Real) -> Real) -> Real {
+fn total(first: Real, last: Real, log_mass: impl FnMut(Real) -> Real) -> Real {
     let counts = (0..).map(|k| first + f64::from(k)).take_while(|n| n.le(last).is(Real::ONE));
     log_sum_exp(&counts.map(log_mass).collect::<Vec<_>>())
 }
@@ -304,8 +304,18 @@ pub fn neg_binomial(tail: Tail, n: Real, alpha: Real, beta: Real) -> Real {
 
 /// See [`super::beta_neg_binomial`]. It takes one term for each count up to `n`.
 pub fn beta_neg_binomial(tail: Tail, n: Real, r: Real, alpha: Real, beta: Real) -> Real {
-    let log_mass = |n| super::beta_neg_binomial(n, r, alpha, beta);
-    from(tail, n, -1.0, || tail.given(Lower, total(Real::ZERO, n, log_mass)))
+    let [r, alpha, beta] = [r, alpha, beta].map(positive);
+    from(tail, n, -1.0, || {
+        // Each mass is a ratio times the one before, which costs a log and no log gamma.
+        let mut log_ratio = Real::ZERO;
+        let sum = total(Real::ZERO, n, |k| {
+            let present = log_ratio;
+            log_ratio += ((r + k) / (k + 1.0) * ((beta + k) / (r + alpha + beta + k))).ln();
+            present
+        });
+        let at_zero = log_rising_factorial(alpha, r) - log_rising_factorial(alpha + beta, r);
+        tail.given(Lower, at_zero + sum)
+    })
 }
 
 /// See [`super::yule_simon`].
