@@ -2,10 +2,10 @@
 # Breaks each twin of the kernel in a copy of the sources, and checks that its own tests then fail.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-export CARGO_TARGET_DIR="$PWD/target/mutants/target" LANGEVIN_REQUIRE_GPU=1
-copy=target/mutants/source
+export CARGO_TARGET_DIR="$PWD/target" LANGEVIN_REQUIRE_GPU=1
+copy=target/mutants
 mkdir -p "$copy"
-cp -R Cargo.toml Cargo.lock src shaders tests benches examples "$copy"
+cp -R README.md Cargo.toml Cargo.lock src shaders tests benches examples "$copy"
 cd "$copy"
 
 # FILE, the cases that must notice, the text, and what it becomes.

@@ -17,3 +17,4 @@ if cargo run --quiet -- devices --json | grep -q '"adapters":\[\]'; then
 fi
 
 LANGEVIN_REQUIRE_GPU=1 cargo test "$@"
+cargo test --test language -- --ignored on_the_gpu

@@ -16,7 +16,10 @@ export LANGEVIN_DATA="$PWD/target/data"
 python benches/peers/make_data.py "$LANGEVIN_DATA"
 cp "$pima" "$LANGEVIN_DATA/pima.json"
 
-tests/run.sh --tests -- --ignored
+# A software adapter takes hours to compile a shader for each recorded case.
+skipped=(--skip every_case_as_a_shader)
+cargo run --quiet -- devices --json | grep -q '"auto":null' || skipped=()
+tests/run.sh --tests -- --ignored "${skipped[@]}"
 tests/mutants.sh
 
 cargo build --release
