@@ -107,6 +107,8 @@ fn moments_use_every_draw_and_the_rest_use_those_held() {
     assert!(close(found.sd, (squares / (size - 1.0)).sqrt()));
 
     let held = summarise(draws.get_index(0).unwrap(), draws.held_chains());
-    assert_eq!([found.q5, found.ess_bulk, found.rhat], [held.q5, held.ess_bulk, held.rhat]);
-    assert!(close(found.mcse_mean / found.sd, held.mcse_mean / held.sd));
+    assert_eq!([found.q5, found.rhat], [held.q5, held.rhat]);
+    let factor = 50.0 / draws.held_chains() as f64;
+    assert_eq!(found.ess_bulk, factor * held.ess_bulk);
+    assert!(close(found.mcse_mean / found.sd, held.mcse_mean / held.sd / factor.sqrt()));
 }
