@@ -7,11 +7,11 @@ struct Params {
     // The number of the bank's first chain, and the chains that its buffers have room for.
     first_chain: u32,
     capacity: u32,
-    // The number of the stretch's first step; its steps before this dispatch; the leaps of the
-    // present step before this dispatch; and this dispatch's leaps.
+    // The number of the stretch's first step, and its steps; whether this dispatch makes its first leap,
+    // and how many it makes.
     first_step: u32,
-    done: u32,
-    leap: u32,
+    steps: u32,
+    is_first: u32,
     leaps: u32,
     thin: u32,
     draws: u32,
@@ -40,7 +40,7 @@ struct Status {
 @group(0) @binding(2) var<storage, read> indices: array<u32>;
 // As `Factors` in `src/adapt/metric.rs`.
 @group(0) @binding(3) var<storage, read> metric: array<f32>;
-// Each scalar of every chain, then the chains' positions and gradients.
+// Each scalar of every chain, then the chains' positions, gradients and memories.
 @group(0) @binding(4) var<storage, read_write> state: array<f32>;
 // Slots that last for one step.
 @group(0) @binding(5) var<storage, read_write> work: array<f32>;

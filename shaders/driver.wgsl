@@ -6,10 +6,10 @@
 var<private> chain: u32;
 var<private> lane: u32;
 var<private> scalars: array<f32, SCALARS>;
-// The steps of the stretch so far; and the leaps of the present step, with their gain in energy.
+// The steps of the stretch so far; and the leaps of the present step, with the move's scalars.
 var<private> done: u32;
 var<private> leap: u32;
-var<private> gain: f32;
+var<private> locals: array<f32, LOCALS>;
 
 // Where item `index` of the chain's `count` lies, so that neighbouring threads are neighbours.
 fn cell(index: u32, count: u32) -> u32 {
@@ -22,20 +22,26 @@ fn vector_cell(index: u32) -> u32 {
 
 // A dispatch may begin and end within a step.
 fn open_chain() {
-    done = params.done;
-    leap = params.leap;
     for (var i = 0u; i < SCALARS; i++) {
-        let starts_again = done == 0u && i >= FIRST_COUNTER;
+        let starts_again = params.is_first == 1u && i >= FIRST_COUNTER;
         scalars[i] = select(state[i * params.capacity + chain], 0.0, starts_again);
     }
+    done = u32(scalars[SCALAR_DONE]);
+    leap = u32(scalars[SCALAR_LEAP]);
     open_memory();
-    gain = select(load(GAIN), 0.0, leap == 0u);
+    for (var i = 0u; i < LOCALS; i++) {
+        locals[i] = load(SAVED_LOCALS + i);
+    }
     chain_sync();
 }
 
 fn close_chain(leaps: u32) {
+    scalars[SCALAR_DONE] = f32(done);
+    scalars[SCALAR_LEAP] = f32(leap);
     if lane == 0u {
-        store(GAIN, gain);
+        for (var i = 0u; i < LOCALS; i++) {
+            store(SAVED_LOCALS + i, locals[i]);
+        }
         for (var i = 0u; i < SCALARS; i++) {
             state[i * params.capacity + chain] = scalars[i];
         }
@@ -56,20 +62,35 @@ fn leaps_at(step: u32) -> u32 {
 
 fn first_half() {
     let stream = present_stream();
-    before_gradient(stream, leap, begin(stream));
+    for (var i = 0u; i < LOCALS; i++) {
+        locals[i] = select(locals[i], 0.0, leap == 0u);
+    }
+    refresh(stream);
+    chain_sync();
+    before_gradient(begin(stream));
+    chain_sync();
+    project(false, SHIFT);
+    for (var i = lane; i < DIM; i += LANES) {
+        store(i, recall(POSITION + i) + precondition(false, SHIFT, i));
+    }
+    chain_sync();
 }
 
+// Where steps vary in length, a chain that has ended its stretch goes through the motions.
 fn second_half() {
     let stream = present_stream();
-    gain += after_gradient(leap, begin(stream));
+    project(true, RESULTS);
+    for (var i = lane; i < DIM; i += LANES) {
+        store(LATEST + i, precondition(true, RESULTS, i));
+    }
+    let is_over = after_gradient(begin(stream));
     leap++;
-    if leap == leaps_at(stream.step) {
-        finish(stream, gain);
+    if is_over && done < params.steps {
+        finish(stream);
         keep_draw();
         done++;
-        leap = 0u;
-        gain = 0.0;
     }
+    leap = select(leap, 0u, is_over);
     chain_sync();
 }
 

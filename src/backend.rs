@@ -1,12 +1,31 @@
 //! What the sampler asks of the CPU and of the GPU.
 
+use std::sync::Arc;
+
 use crate::adapt::Metric;
 use crate::error::Result;
-use crate::kernel::{Mode, Tally, Trajectory};
+use crate::ir::Program;
+use crate::kernel::{Kernel, Mode, Move, Tally, Trajectory};
 use crate::math::row::{Row, TILE};
 
 /// The most steps in one plan: the chains count in their own precision.
 pub const MOST_STEPS: usize = 1 << 16;
+
+/// What a back end runs.
+#[derive(Clone)]
+pub struct Engine {
+    pub program: Arc<Program>,
+    pub kernel: Kernel,
+    /// Whether each half of the chains gives the other its metric.
+    pub is_ensemble: bool,
+}
+
+impl Engine {
+    /// MALA, HMC and MALT on `program`.
+    pub fn kinetic(program: &Arc<Program>) -> Self {
+        Self { program: program.clone(), kernel: Kernel::default(), is_ensemble: false }
+    }
+}
 
 /// A set of chains on some hardware. Log densities leave out the program's offset.
 pub trait Backend: Send {
@@ -44,9 +63,10 @@ impl Plan {
         thin: 0,
     };
 
-    /// The leaps of all its steps.
-    pub fn leaps(&self) -> usize {
-        (0..self.steps).map(|done| self.trajectory.leaps_at(self.first_step + done) as usize).sum()
+    /// The leaps of all its steps, or the fewest if that varies from chain to chain.
+    pub fn least_leaps(&self, kind: Move, dim: usize) -> usize {
+        let leaps = |done| self.trajectory.leaps_at(self.first_step + done) as usize;
+        (0..self.steps).map(|done| kind.least_leaps(dim, leaps(done))).sum()
     }
 
     pub fn draws(&self) -> usize {

@@ -9,7 +9,7 @@ use std::f32::consts::PI;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, u32x16};
 
-use crate::math::row::{Float, Row};
+use crate::math::row::{Float, Row, TILE};
 use crate::math::vector;
 
 /// What a random number is for. No two purposes share a word.
@@ -20,14 +20,18 @@ pub enum Purpose {
     Jitter = 2,
     /// The seed of one draw's generated quantities.
     Generate = 3,
+    /// A move's own uniforms.
+    Choice = 4,
+    /// The rows of a minibatch.
+    Batch = 5,
 }
 
 impl Purpose {
-    pub const ALL: [Self; 4] = [Self::Noise, Self::Accept, Self::Jitter, Self::Generate];
+    pub const ALL: [Self; 6] = [Self::Noise, Self::Accept, Self::Jitter, Self::Generate, Self::Choice, Self::Batch];
 }
 
 /// The random numbers of one tile of chains at one step.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Stream {
     pub key: [u32; 4],
     pub first_chain: u32,
@@ -81,25 +85,35 @@ pub fn threefry<S: Simd>(counter: [u32x16<S>; 4], key: [u32; 4]) -> [u32x16<S>; 
 
 /// A uniform on (0, 1] from a word's upper 31 bits.
 #[inline(always)]
-fn to_uniform<S: Simd>(word: u32x16<S>) -> f32x16<S> {
+pub fn to_uniform<S: Simd>(word: u32x16<S>) -> f32x16<S> {
     let odd: i32x16<S> = ((word >> 1) | 1).bitcast();
     odd.to_float::<f32x16<S>>() * (1.0 / 2_147_483_648.0)
 }
 
-/// Two normals by Box and Muller's method. The angle spans half a turn; the radius word's spare bit
-/// picks the half.
+/// A uniform angle between −π/2 and π/2.
 #[inline(always)]
-fn to_normals<S: Simd>(radial: u32x16<S>, angular: u32x16<S>) -> [f32x16<S>; 2] {
+pub fn to_angle<S: Simd>(word: u32x16<S>) -> f32x16<S> {
+    word.bitcast::<i32x16<S>>().to_float::<f32x16<S>>() * (PI / 4_294_967_296.0)
+}
+
+/// `value`, negated or not by the bit of `word` that its uniform leaves out.
+#[inline(always)]
+pub fn with_spare_sign<S: Simd>(value: f32x16<S>, word: u32x16<S>) -> f32x16<S> {
+    f32x16::from_bits(value.to_bits() ^ (word << 31))
+}
+
+/// Two normals by Box and Muller's method. The angle spans half a turn, and the sign picks the half.
+#[inline(always)]
+pub fn to_normals<S: Simd>(radial: u32x16<S>, angular: u32x16<S>) -> [f32x16<S>; 2] {
     let radius = (vector::log_of_positive::<S, f32>(to_uniform(radial)) * -2.0).sqrt();
-    let radius = f32x16::from_bits(radius.to_bits() ^ (radial << 31));
-    let angle = angular.bitcast::<i32x16<S>>().to_float::<f32x16<S>>() * (PI / 4_294_967_296.0);
-    let [sine, cosine] = vector::sin_cos::<S, f32>(angle);
+    let radius = with_spare_sign(radius, radial);
+    let [sine, cosine] = vector::sin_cos::<S, f32>(to_angle(angular));
     [radius * sine, radius * cosine]
 }
 
 impl Stream {
     #[inline(always)]
-    fn words<S: Simd>(self, simd: S, part: usize, purpose: u32, index: u32) -> [u32x16<S>; 4] {
+    pub fn words<S: Simd>(self, simd: S, part: usize, purpose: u32, index: u32) -> [u32x16<S>; 4] {
         let lanes =
             u32x16::from_slice(simd, &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
         let chains = lanes + (self.first_chain + 16 * part as u32);
@@ -109,26 +123,33 @@ impl Stream {
 
     #[inline(always)]
     pub fn uniform<S: Simd, T: Float>(self, simd: S, purpose: Purpose) -> Row<T> {
-        let mut row = Row::<f32>::default();
-        for part in f32::PARTS {
-            row.set(part, to_uniform(self.words(simd, part, purpose as u32, 0)[0]));
-        }
-        row.cast()
+        self.uniforms(simd, purpose, 0)[0].cast()
     }
 
-    /// The standard normals of coordinates `4 × block` to `4 × block + 3`, for one leap.
     #[inline(always)]
-    pub fn normals<S: Simd>(self, simd: S, leap: u32, block: usize) -> [Row<f32>; 4] {
+    pub fn uniforms<S: Simd>(self, simd: S, purpose: Purpose, block: u32) -> [Row<f32>; 4] {
         let mut rows = [Row::default(); 4];
         for part in f32::PARTS {
-            let words = self.words(simd, part, Purpose::Noise as u32 | leap << 8, block as u32);
-            for pair in [0, 2] {
-                let [first, second] = to_normals(words[pair], words[pair + 1]);
-                rows[pair].set(part, first);
-                rows[pair + 1].set(part, second);
+            for (row, word) in rows.iter_mut().zip(self.words(simd, part, purpose as u32, block)) {
+                row.set(part, to_uniform(word));
             }
         }
         rows
+    }
+
+    /// For each chain, rows `4 × block` to `4 × block + 3` of a minibatch from so many `rows`.
+    #[inline(always)]
+    pub fn rows<S: Simd>(self, simd: S, block: u32, rows: u32) -> [[u32; TILE]; 4] {
+        let mut picks = [[0; TILE]; 4];
+        for part in f32::PARTS {
+            for (picks, words) in picks.iter_mut().zip(self.words(simd, part, Purpose::Batch as u32, block)) {
+                words.store_slice(&mut picks[16 * part..][..16]);
+            }
+        }
+        for pick in picks.as_flattened_mut() {
+            *pick = ((u64::from(*pick) * u64::from(rows)) >> 32) as u32;
+        }
+        picks
     }
 }
 
@@ -176,7 +197,7 @@ mod tests {
         let mut draws: Vec<[f64; 4]> = Vec::new();
         for step in 0..20_000 {
             let stream = Stream { key: key(7), first_chain: 64, step };
-            let rows = dispatch!(Level::new(), simd => stream.normals(simd, 0, 3));
+            let rows = dispatch!(Level::new(), simd => crate::kernel::noise::draw_noise(simd, stream, crate::kernel::Law::Normal, 0, 3));
             draws.extend((0..32).map(|lane| rows.map(|row| f64::from(row.0[lane]))));
         }
         let n = draws.len() as f64;

@@ -5,6 +5,7 @@ fn propose(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
     enter(group.x, thread);
     open_chain();
     first_half();
+    close_chain(0u);
     canary();
 }
 
@@ -12,6 +13,7 @@ fn propose(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
 @compute @workgroup_size(CHAIN_GROUP)
 fn evaluate(@builtin(global_invocation_id) id: vec3<u32>) {
     chain = id.x;
+    done = u32(state[SCALAR_DONE * params.capacity + chain]);
     run_phase(params.phase, id.y);
     canary();
 }

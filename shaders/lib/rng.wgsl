@@ -36,10 +36,17 @@ fn to_uniform(word: u32) -> f32 {
     return f32((word >> 1u) | 1u) * (1.0 / 2147483648.0);
 }
 
+fn to_angle(word: u32) -> f32 {
+    return f32(bitcast<i32>(word)) * (PI / 4294967296.0);
+}
+
+fn with_spare_sign(value: f32, word: u32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(value) ^ (word << 31u));
+}
+
 fn to_normals(radial: u32, angular: u32) -> vec2<f32> {
     let radius = sqrt(log_of_positive(to_uniform(radial)) * -2.0);
-    let angle = f32(bitcast<i32>(angular)) * (PI / 4294967296.0);
-    return bitcast<f32>(bitcast<u32>(radius) ^ (radial << 31u)) * sin_cos(angle);
+    return with_spare_sign(radius, radial) * sin_cos(to_angle(angular));
 }
 
 fn words(stream: Stream, purpose: u32, index: u32) -> vec4<u32> {
@@ -50,8 +57,11 @@ fn draw_uniform(stream: Stream, purpose: u32) -> f32 {
     return to_uniform(words(stream, purpose, 0u).x);
 }
 
-// The standard normals of coordinates 4 × block to 4 × block + 3, for one leap.
-fn draw_normals(stream: Stream, leap: u32, block: u32) -> vec4<f32> {
-    let bits = words(stream, PURPOSE_NOISE | (leap << 8u), block);
-    return vec4(to_normals(bits.x, bits.y), to_normals(bits.z, bits.w));
+// Row `index` of a minibatch from so many `rows`: the upper half of a 64-bit product.
+fn draw_row(stream: Stream, index: u32, rows: u32) -> u32 {
+    let word = words(stream, PURPOSE_BATCH, index / 4u)[index % 4u];
+    let a = vec2(word >> 16u, word & 0xffffu);
+    let b = vec2(rows >> 16u, rows & 0xffffu);
+    let middle = a.x * b.y + ((a.y * b.y) >> 16u);
+    return a.x * b.x + (middle >> 16u) + (((middle & 0xffffu) + a.y * b.x) >> 16u);
 }

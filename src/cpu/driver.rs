@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, Mutex};
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
 use rayon::prelude::*;
 
 use super::code::Code;
 use crate::adapt::Metric;
-use crate::backend::{self, Backend, Ensemble, Outcome, Plan};
+use crate::backend::{self, Backend, Engine, Ensemble, Outcome, Plan};
 use crate::error::Result;
 use crate::ir::Program;
-use crate::kernel::{Preconditioner, Scalar, Step, Tally, Tile, kinetic};
+use crate::kernel::{self, Kept, Kernel, Preconditioner, SCALARS, Scalar, Slots, Step, Tally, Tile, metropolis, noise};
 use crate::math::row::{Float, Row, TILE};
 use crate::rng::{self, Stream};
 
@@ -27,6 +27,7 @@ pub struct Cpu<T> {
 /// What all tiles use.
 struct Shared<T> {
     program: Arc<Program>,
+    kernel: Kernel,
     code: Code<T>,
     key: [u32; 4],
     metric: Preconditioner<T>,
@@ -36,12 +37,14 @@ struct Shared<T> {
 
 struct Workspace<T> {
     memory: Vec<Row<T>>,
-    vectors: [Vec<Row<T>>; 3],
+    slots: Vec<Row<T>>,
+    locals: Vec<Row<T>>,
 }
 
 impl<T: Float> Cpu<T> {
-    pub fn new(program: &Arc<Program>, seed: u64) -> Self {
+    pub fn new(Engine { program, kernel, .. }: &Engine, seed: u64) -> Self {
         let shared = Shared {
+            kernel: kernel.clone(),
             program: program.clone(),
             code: Code::new(program),
             key: rng::key(seed),
@@ -60,11 +63,12 @@ impl<T: Float> Cpu<T> {
         (0..count).map(tally).collect()
     }
 
-    fn gather(&self, count: usize, vector: impl Fn(&Tile<T>) -> &[Row<T>]) -> Vec<f64> {
-        let mut values = Vec::with_capacity(count * self.shared.program.dim);
+    fn gather(&self, count: usize, vector: Kept) -> Vec<f64> {
+ let dim = self.shared.program.dim;
+ let mut values = Vec::with_capacity(count * dim);
         for chain in 0..count {
             values.extend(
-                vector(&self.tiles[chain / TILE]).iter().map(|row| row.0[chain % TILE].to_f64()),
+                self.tiles[chain / TILE].vectors[vector as usize * dim..][..dim].iter().map(|row| row.0[chain % TILE].to_f64()),
             );
         }
         values
@@ -76,14 +80,16 @@ impl<T: Float> Backend for Cpu<T> {
         let dim = self.shared.program.dim;
         self.shared.metric = Preconditioner::new(metric);
         self.chains = step_sizes.len();
-        self.tiles.resize_with(backend::tiles(self.chains), || Tile::new(dim));
+        let vectors = vec![Row::default(); 2 * dim + self.shared.kernel.kind.needs(dim).memory];
+let tile = || Tile { scalars: [Row::default(); SCALARS], vectors: vectors.clone() };
+self.tiles.resize_with(backend::tiles(self.chains), tile);
         for (index, tile) in self.tiles.iter_mut().enumerate() {
-            tile.gradient.fill(Row::default());
+            tile.vectors[dim..].fill(Row::default());
             for lane in 0..TILE {
                 // Spare lanes run copies of the last chain, and are never read.
                 let chain = (index * TILE + lane).min(self.chains - 1);
                 tile.scalars[Scalar::StepSize as usize].0[lane] = T::of(step_sizes[chain]);
-                for (row, &x) in tile.position.iter_mut().zip(&positions[chain * dim..]) {
+                for (row, &x) in tile.vectors[..dim].iter_mut().zip(&positions[chain * dim..]) {
                     row.0[lane] = T::of(x);
                 }
             }
@@ -97,7 +103,7 @@ impl<T: Float> Backend for Cpu<T> {
         let mut kept = vec![Row::default(); self.tiles.len() * per_tile];
         let mut shares: Vec<&mut [Row<f64>]> = kept.chunks_mut(per_tile.max(1)).collect();
         shares.resize_with(self.tiles.len(), Default::default);
-        let work = plan.leaps() * (shared.program.work() + 16 * shared.program.dim);
+        let work = plan.least_leaps(shared.kernel.kind, shared.program.dim) * (shared.program.work() + 16 * shared.program.dim);
         (self.tiles.par_iter_mut().zip(shares).enumerate())
             .with_min_len(LEAST_PARALLEL_WORK.div_ceil(work.max(1)))
             .for_each(|(index, (tile, kept))| shared.advance(plan, index, tile, kept));
@@ -108,8 +114,8 @@ impl<T: Float> Backend for Cpu<T> {
         let count = count.min(self.chains);
         Ok(Ensemble {
             dim: self.shared.program.dim,
-            positions: self.gather(count, |tile| &tile.position),
-            gradients: self.gather(count, |tile| &tile.gradient),
+            positions: self.gather(count, Kept::Position),
+            gradients: self.gather(count, Kept::Gradient),
             tallies: self.tallies(count),
         })
     }
@@ -117,46 +123,29 @@ impl<T: Float> Backend for Cpu<T> {
 
 impl<T: Float> Shared<T> {
     fn advance(&self, plan: &Plan, index: usize, tile: &mut Tile<T>, kept: &mut [Row<f64>]) {
-        let (program, dim) = (&*self.program, self.program.dim);
+        let dim = self.program.dim;
         let spare = || self.spare.lock().expect("no thread panics while it holds the lock");
         let reused = spare().pop();
+        let needs = self.kernel.kind.needs(dim);
         let mut workspace = reused.unwrap_or_else(|| Workspace {
             memory: self.code.memory(),
-            vectors: std::array::from_fn(|_| vec![Row::default(); dim]),
+            slots: vec![Row::default(); Slots::Spare as usize * dim + needs.spare],
+            locals: vec![Row::default(); needs.locals],
         });
-        let Workspace { memory, vectors: [momentum, gradient, scratch] } = &mut workspace;
+        let Workspace { memory, slots, locals } = &mut workspace;
         tile.scalars[Scalar::COUNTERS].fill(Row::default());
-        let mut step = Step {
-            mode: plan.mode,
-            trajectory: plan.trajectory,
-            leap: 0,
-            stream: Stream {
-                key: self.key,
-                first_chain: (index * TILE) as u32,
-                step: plan.first_step,
-            },
-            metric: &self.metric,
-            tile,
-            momentum,
-            gradient,
-            scratch,
-        };
+        let stream = Stream { key: self.key, first_chain: (index * TILE) as u32, step: plan.first_step };
+        let (Plan { mode, trajectory, .. }, kernel, row) = (*plan, &self.kernel, Row::default());
+        let mut step = Step { kernel, mode, trajectory, dim, leap: 0, stream, size: row, log_density: row, tile, slots, locals };
         let mut kept = kept.iter_mut();
         dispatch!(Level::new(), simd => {
             for count in 1..=plan.steps {
-                let step_size = kinetic::begin(simd, &step);
-                let mut kinetic_gain = Row::default();
-                for leap in 0..plan.trajectory.leaps_at(step.stream.step) {
-                    step.leap = leap;
-                    kinetic::before_gradient(simd, &mut step, &step_size, &mut memory[..dim]);
-                    self.code.evaluate(memory);
-                    let gradient = &memory[program.results as usize..][..dim];
-                    kinetic::after_gradient(simd, &mut step, &step_size, gradient, &mut kinetic_gain);
-                }
-                let log_density = &memory[program.log_density() as usize];
-                kinetic::finish(simd, &mut step, &memory[..dim], log_density, &kinetic_gain);
+                (step.size, step.leap) = (metropolis::begin(simd, &step), 0);
+                step.locals.fill(Row::default());
+                while !self.leap(simd, &mut step, memory) {}
+                metropolis::finish(simd, &mut step, &memory[..dim]);
                 if count.is_multiple_of(plan.thin) {
-                    for (position, kept) in step.tile.position.iter().zip(&mut kept) {
+                    for (position, kept) in step.tile.vectors[..dim].iter().zip(&mut kept) {
                         *kept = position.cast();
                     }
                 }
@@ -164,5 +153,25 @@ impl<T: Float> Shared<T> {
             }
         });
         spare().push(workspace);
+    }
+
+    /// Makes one leap, and says whether that ends the step. The proposal is the start of `memory`.
+    #[inline(always)]
+    fn leap<S: Simd>(&self, simd: S, step: &mut Step<T>, memory: &mut [Row<T>]) -> bool {
+        let Program { dim, results, .. } = *self.program;
+        noise::refresh(simd, step);
+        kernel::before_gradient(simd, step);
+        self.metric.apply(simd, false, step.vector(Slots::Shift), &mut memory[..dim]);
+        for (proposal, position) in memory[..dim].iter_mut().zip(&step.tile.vectors) {
+            for part in T::PARTS {
+                proposal.set(part, position.get(simd, part) + proposal.get(simd, part));
+            }
+        }
+        self.code.evaluate_batch(memory, step.stream);
+        self.metric.apply(simd, true, &memory[results as usize..][..dim], step.vector(Slots::Latest));
+        step.log_density = memory[self.program.log_density() as usize];
+        let is_over = kernel::after_gradient(simd, step);
+        step.leap += 1;
+        is_over
     }
 }

@@ -64,7 +64,7 @@ impl Gpu {
     ) -> Result<Self> {
         let Shader { source, pool, shape, phases, most_leaps } = shader;
         let (dim, words) = (program.dim, device.most_words());
-        let (state_words, work_words) = (SCALARS + 2 * dim, shape.slots);
+        let (state_words, work_words) = (SCALARS + shape.vectors, shape.slots);
         let room = words / state_words.max(work_words);
         if room < CHAIN_GROUP
             || pool.reals.len().max(pool.quads.len()).max(pool.indices.len()) > words
@@ -121,7 +121,7 @@ impl Gpu {
     /// `vector_cell` of `shaders/driver.wgsl`.
     fn vector_cell(&self, chain: usize, index: usize) -> usize {
         let cell = match self.shape.is_chain_major() {
-            true => chain * 2 * self.dim + index,
+            true => chain * self.shape.vectors + index,
             false => index * self.capacity + chain,
         };
         SCALARS * self.capacity + cell
@@ -134,7 +134,6 @@ impl Gpu {
     /// The dispatches of the next `leaps` leaps, for this many workgroups of chains. `params` moves on.
     fn dispatches(
         &self,
-        plan: &Plan,
         params: &mut Params,
         leaps: usize,
         groups: usize,
@@ -155,12 +154,7 @@ impl Gpu {
                 }
                 dispatches.push(dispatch(2, *params, [groups, 1]));
             }
-            params.leap += params.leaps;
-            while let Some(left) =
-                params.leap.checked_sub(plan.trajectory.leaps_at(plan.first_step + params.done))
-            {
-                (params.done, params.leap) = (params.done + 1, left);
-            }
+            params.is_first = 0;
         }
         dispatches
     }
@@ -188,6 +182,8 @@ impl Gpu {
             mode: plan.mode as u32,
             first_chain: chains.start as u32,
             first_step: plan.first_step,
+            steps: plan.steps,
+            is_first: 1,
             thin: plan.thin,
             draws: plan.draws() as u32,
             step_size: plan.trajectory.step_size as f32,
@@ -200,24 +196,31 @@ impl Gpu {
         let each = if self.shape.layout == Layout::Tiled { self.phases.len() + 2 } else { 1 };
         let most = MOST_DISPATCHES.div_ceil(each).saturating_mul(self.leaps_a_dispatch());
         device.write(status, &[0u32; 2]);
-        let total = plan.leaps();
-        let (mut left, mut pace) = (total, self.pace);
-        while left > 0 {
-            let (leaps, start) = (pace.min(left), Instant::now());
-            device.run(&buffers, &self.dispatches(plan, &mut params, leaps, groups))?;
-            let fit = leaps as f64 * SUBMISSION_TIME.div_duration_f64(start.elapsed());
-            pace = (fit as usize).clamp(1, most.min(4 * pace));
-            left -= leaps;
-        }
-
         let (scalars, drawn) = (SCALARS * self.capacity, backend::tiles(chains.len()) * tile_words);
-        let words: Vec<u32> = device.read(&[(status, 2), (state, scalars), (kept, drawn)])?;
-        if words[1] != 0 {
-            return Err(Error::Device("its driver cut a shader's loops short".into()));
-        }
-        if words[0] != (total as u32).wrapping_mul(running as u32) {
-            return Err(Error::Device("a dispatch ended early, perhaps by a watchdog".into()));
-        }
+        let (mut left, mut total, mut pace) = (plan.least_leaps(self.shape.kind, self.dim), 0, self.pace);
+        let words = loop {
+            while left > 0 {
+                let (leaps, start) = (pace.min(left), Instant::now());
+                device.run(&buffers, &self.dispatches(&mut params, leaps, groups))?;
+                let fit = leaps as f64 * SUBMISSION_TIME.div_duration_f64(start.elapsed());
+                pace = (fit as usize).clamp(1, most.min(4 * pace));
+                (left, total) = (left - leaps, total + leaps);
+            }
+            let words: Vec<u32> = device.read(&[(status, 2), (state, scalars), (kept, drawn)])?;
+            if words[1] != 0 {
+                return Err(Error::Device("its driver cut a shader's loops short".into()));
+            }
+            if words[0] != (total as u32).wrapping_mul(running as u32) {
+                return Err(Error::Device("a dispatch ended early, perhaps by a watchdog".into()));
+            }
+            // Where steps vary in length, the slowest chain shows how many more leaps are needed.
+            let done = &words[2 + Scalar::Done as usize * self.capacity..][..chains.len()];
+            let done = done.iter().map(|&bits| f32::from_bits(bits) as usize).min().unwrap_or(0);
+            match plan.steps as usize - done {
+                0 => break words,
+                steps => left = (total * steps).div_ceil(done + 1),
+            }
+        };
         let (scalars, drawn) = bytemuck::cast_slice::<u32, f32>(&words[2..]).split_at(scalars);
         outcome.tallies.extend(self.tallies(scalars, chains.len()));
         outcome.kept.extend(drawn.as_chunks::<TILE>().0.iter().map(|row| Row(row.map(f64::from))));
@@ -237,7 +240,7 @@ impl Backend for Gpu {
         let factors: Vec<f32> = values.into_iter().map(|x| x as f32).collect();
         self.metric = self.device.guard(|| {
             for (buffer, chains) in self.banks() {
-                let mut state = vec![0.0; (SCALARS + 2 * self.dim) * self.capacity];
+                let mut state = vec![0.0; (SCALARS + self.shape.vectors) * self.capacity];
                 for (own, chain) in chains.enumerate() {
                     state[Scalar::StepSize as usize * self.capacity + own] =
                         step_sizes[chain] as f32;
@@ -266,7 +269,7 @@ impl Backend for Gpu {
         let mut ensemble = Ensemble { dim, ..Ensemble::default() };
         for (buffer, chains) in self.banks().into_iter().filter(|bank| bank.1.start < count) {
             let chains = chains.start..chains.end.min(count);
-            let whole = [(&buffer, (SCALARS + 2 * dim) * self.capacity)];
+            let whole = [(&buffer, (SCALARS + self.shape.vectors) * self.capacity)];
             let state: Vec<f32> = device.guard(|| device.read(&whole))?;
             for chain in 0..chains.len() {
                 let value = |index| f64::from(state[self.vector_cell(chain, index)]);

@@ -1,12 +1,10 @@
-//! What a chain carries from step to step, and what a kernel is given for one step.
+//! What a chain carries from step to step.
 
 use fearless_simd::prelude::*;
 
-use super::trajectory::Trajectory;
 use crate::adapt::{Factors, MAX_RANK, Metric, MetricForm};
 use crate::math::product;
 use crate::math::row::{Float, Row};
-use crate::rng::Stream;
 
 /// How a step picks its size and whom it accepts. Shaders get these as constants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,18 +30,39 @@ pub enum Scalar {
     Acceptance,
     Moves,
     Invalid,
+    Leaps,
+    /// Where a GPU's chain stands between dispatches: its steps in the stretch, and leaps in the step.
+    Done,
+    Leap,
+}
+
+/// The vectors that last from step to step, in their order in memory. Shaders get these as constants.
+#[derive(Clone, Copy, Debug)]
+pub enum Kept {
+    Position,
+    /// Whitened: Aᵀ∇log π.
+    Gradient,
+    /// The move's own: see `Needs`.
+    Memory,
+}
+
+impl Kept {
+    pub const ALL: [Self; 3] = [Self::Position, Self::Gradient, Self::Memory];
 }
 
 pub const SCALARS: usize = Scalar::ALL.len();
 
 impl Scalar {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 9] = [
         Self::LogDensity,
         Self::StepSize,
         Self::LogRatio,
         Self::Acceptance,
         Self::Moves,
         Self::Invalid,
+Self::Leaps,
+Self::Done,
+Self::Leap,
     ];
 
     /// Those that count over one stretch of steps and then start again.
@@ -64,44 +83,31 @@ pub struct Tally {
     pub moves: f64,
     /// Proposals in the last stretch whose log density or gradient was not finite.
     pub invalid: f64,
+    /// Gradients in the last stretch.
+    pub leaps: f64,
 }
 
 impl Tally {
     pub fn from_fn(read: impl Fn(usize) -> f64) -> Self {
-        let [log_density, step_size, log_ratio, acceptance, moves, invalid] =
+        let [log_density, step_size, log_ratio, acceptance, moves, invalid, leaps] =
             std::array::from_fn(read);
-        Self { log_density, step_size, log_ratio, acceptance, moves, invalid }
+        Self { log_density, step_size, log_ratio, acceptance, moves, invalid, leaps }
+    }
+
+    /// Counts an `earlier` stretch in with this one.
+    pub fn include(&mut self, earlier: &Self) {
+        self.acceptance += earlier.acceptance;
+        self.moves += earlier.moves;
+        self.invalid += earlier.invalid;
+        self.leaps += earlier.leaps;
     }
 }
 
 /// The state of one tile of chains.
 pub struct Tile<T> {
     pub scalars: [Row<T>; SCALARS],
-    pub position: Vec<Row<T>>,
-    /// Whitened: Aᵀ∇log π.
-    pub gradient: Vec<Row<T>>,
-}
-
-impl<T: Float> Tile<T> {
-    pub fn new(dim: usize) -> Self {
-        let vector = vec![Row::default(); dim];
-        Self { scalars: [Row::default(); SCALARS], position: vector.clone(), gradient: vector }
-    }
-}
-
-/// One step of one tile.
-pub struct Step<'a, T> {
-    pub mode: Mode,
-    pub trajectory: Trajectory,
-    /// The leaps of this step so far.
-    pub leap: u32,
-    pub stream: Stream,
-    pub metric: &'a Preconditioner<T>,
-    pub tile: &'a mut Tile<T>,
-    pub momentum: &'a mut [Row<T>],
-    /// The whitened gradient at the proposal.
-    pub gradient: &'a mut [Row<T>],
-    pub scratch: &'a mut [Row<T>],
+    /// See `Kept`.
+    pub vectors: Vec<Row<T>>,
 }
 
 /// The metric's `Factors` in the run's precision. The twin is `shaders/lib/metric.wgsl`.

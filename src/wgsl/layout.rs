@@ -4,8 +4,10 @@ use super::phase::{Phases, Sharing};
 use super::pool::Pool;
 use super::source;
 use crate::adapt::{MAX_RANK, MetricForm};
+use crate::backend::Engine;
 use crate::error::{Error, Result};
 use crate::ir::{Program, Slot, Stage};
+use crate::kernel::{Move, Slots};
 
 /// Chains in a workgroup, where each has one thread.
 pub const CHAIN_GROUP: usize = 64;
@@ -73,7 +75,10 @@ pub struct Shape {
     pub layout: Layout,
     /// Threads that share a chain's coordinates.
     pub lanes: usize,
+    pub kind: Move,
+    /// The numbers that last for a step, and those in the vectors that last longer.
     pub slots: usize,
+    pub vectors: usize,
     /// Whether a chain stays in registers or workgroup memory during a dispatch.
     pub is_local: bool,
     pub room: MetricForm,
@@ -93,11 +98,11 @@ impl Shape {
 
 impl Shader {
     /// The shader in the layout that suits the job, or the next one that fits the loop budget.
-    pub fn new(program: &Program, job: Job) -> Result<Self> {
-        let first = job.layout.unwrap_or_else(|| preferred(program, job));
+    pub fn new(engine: &Engine, job: Job) -> Result<Self> {
+        let first = job.layout.unwrap_or_else(|| preferred(&engine.program, job));
         let last = job.layout.unwrap_or(Layout::Tiled);
         let mut layouts = Layout::ALL.into_iter().filter(|layout| (first..=last).contains(layout));
-        layouts.find_map(|layout| Self::laid_out(program, job, layout)).ok_or_else(|| {
+        layouts.find_map(|layout| Self::laid_out(engine, job, layout)).ok_or_else(|| {
             let cause = format!(
                 "in the {last:?} layout a gradient takes more than the {} loop turns that this adapter \
                  allows a thread",
@@ -107,15 +112,17 @@ impl Shader {
         })
     }
 
-    fn laid_out(program: &Program, job: Job, layout: Layout) -> Option<Self> {
-        let dim = program.dim;
+    fn laid_out(engine: &Engine, job: Job, layout: Layout) -> Option<Self> {
+        let (program, dim, kind) = (&*engine.program, engine.program.dim, engine.kernel.kind);
+        let needs = kind.needs(dim);
+        let factorising = if kind == Move::Manifold { dim.pow(3) / 6 + 5 * dim * dim } else { 0 };
         let kernel_turns = |lanes: usize| {
             let (each, sums) = match job.room {
                 MetricForm::Diagonal => (0, 0),
                 MetricForm::LowRank => (2 * MAX_RANK + 1, MAX_RANK),
                 MetricForm::Dense => (dim + 1, 0),
             };
-            dim.div_ceil(lanes) * (12 + 2 * each) + 24 * sums + 48
+            dim.div_ceil(lanes) * (14 + 2 * each) + 24 * sums + factorising + if lanes == 1 { 48 } else { 96 }
         };
         let is_narrow = dim <= MOST_THREAD_DIM && kernel_turns(1) <= job.loop_budget;
         let lanes = match layout {
@@ -131,18 +138,19 @@ impl Shader {
             },
             _ => Sharing::Lanes(lanes),
         };
-        let phases = Phases::new(program, sharing, (program.slots + 2 * dim + 1) as Slot);
+        let own = Slots::Spare as usize * dim + needs.spare + needs.locals;
+        let mut phases = Phases::new(program, sharing, (program.slots + own) as Slot);
         let turns = phases.phases.iter().map(|phase| phase.turns).chain([kernel_turns(lanes)]);
         let turns = if layout == Layout::Tiled { turns.max()? } else { turns.sum() };
-        let slots = phases.slots as usize;
+        let (slots, vectors) = (phases.slots as usize, 2 * dim + needs.memory);
         let is_local = match layout {
-            Layout::Thread => slots + 2 * dim <= MOST_PRIVATE,
-            Layout::Workgroup => slots + 2 * dim + lanes <= MOST_SHARED,
+            Layout::Thread => slots + vectors <= MOST_PRIVATE,
+            Layout::Workgroup => slots + vectors + lanes <= MOST_SHARED,
             Layout::Tiled => false,
         };
-        let shape = Shape { layout, lanes, slots, is_local, room: job.room };
+        let shape = Shape { layout, lanes, kind, slots, vectors, is_local, room: job.room };
         (turns <= job.loop_budget).then(|| Self {
-            source: source::sampler_source(program, shape, &phases),
+            source: source::sampler_source(engine, shape, &mut phases),
             phases: phases.phases.iter().map(|phase| phase.tiles).collect(),
             pool: phases.pool,
             shape,
@@ -154,7 +162,7 @@ impl Shader {
 fn preferred(program: &Program, job: Job) -> Layout {
     let shared = |stage: &Stage| match stage {
         Stage::Map(table) => table.rows.div_ceil(64) * table.row_work() + 64,
-        Stage::Sweep { tables, .. } => tables.iter().map(|t| t.rows * t.row_work()).sum(),
+        Stage::Sweep { .. } | Stage::Batch { .. } => stage.work(),
     };
     let blocks = program.dim.div_ceil(4);
     let together =

@@ -7,8 +7,10 @@ use super::layout::{CHAIN_GROUP, Layout, Shape};
 use super::phase::Phases;
 use super::table::{block, literal};
 use crate::adapt::{MAX_DENSE_DIM, MAX_RANK, MetricForm};
+use crate::backend::Engine;
 use crate::ir::Program;
-use crate::kernel::{GOLDEN, Mode, SCALARS, Scalar, kinetic};
+use crate::kernel::{GAIN, GOLDEN, Kept, Kernel, Law, MAX_LEAPS, Mode, Move, SCALARS, Scalar, Slots};
+use crate::kernel::{automala, implicit, manifold, metropolis, noise, rms};
 use crate::math::row::TILE;
 use crate::rng::Purpose;
 
@@ -25,12 +27,15 @@ pub fn probe_source() -> String {
     [&shared_constants(), &COMMON.join("\n"), shader!("entry/probe")].join("\n")
 }
 
-pub fn sampler_source(program: &Program, shape: Shape, phases: &Phases) -> String {
+pub fn sampler_source(engine: &Engine, shape: Shape, phases: &mut Phases) -> String {
+ let blocks = phases.pool.indices.len();
+ phases.pool.indices.extend(&engine.kernel.blocks);
     let is_tiled = shape.layout == Layout::Tiled;
     [
         format!("// Langevin chains, in the {:?} layout.\n", shape.layout).as_str(),
         &shared_constants(),
-        &model_constants(program, shape),
+        &model_constants(&engine.program, shape),
+&kernel_constants(&engine.kernel, blocks),
         &COMMON.join("\n"),
         if shape.lanes == 1 { shader!("layout/thread") } else { shader!("layout/workgroup") },
         if shape.is_local { shader!("memory/local") } else { shader!("memory/storage") },
@@ -40,7 +45,18 @@ pub fn sampler_source(program: &Program, shape: Shape, phases: &Phases) -> Strin
         &phases.functions.join("\n"),
         &if is_tiled { run_phase(phases) } else { evaluate(phases) }.join("\n"),
         "",
-        shader!("kernel/kinetic"),
+        shader!("kernel/noise"),
+        match shape.kind {
+            Move::Kinetic => shader!("kernel/kinetic"),
+            Move::Overdamped => shader!("kernel/overdamped"),
+            Move::Barker => shader!("kernel/barker"),
+            Move::Implicit => shader!("kernel/implicit"),
+            Move::Automala => shader!("kernel/automala"),
+            Move::Manifold => shader!("kernel/manifold"),
+            Move::Rms => shader!("kernel/rms"),
+            Move::Inertial => shader!("kernel/inertial"),
+        },
+        shader!("kernel/metropolis"),
         shader!("driver"),
         if is_tiled { shader!("entry/tiled") } else { shader!("entry/fused") },
     ]
@@ -72,25 +88,17 @@ fn shared_constants() -> String {
         ("CHAIN_GROUP", CHAIN_GROUP),
         ("GOLDEN", GOLDEN as usize),
     ];
-    let reals = [
-        ("JITTER_LEAST", kinetic::JITTER_LEAST),
-        ("JITTER_WIDTH", kinetic::JITTER_WIDTH),
-        ("SEARCH_RATE", kinetic::SEARCH_RATE),
-        ("SEARCH_TARGET", kinetic::SEARCH_TARGET),
-        ("GREAT_RISE", kinetic::GREAT_RISE),
-    ];
     [
         integers.map(integer).concat(),
-        reals.map(|(name, value)| format!("const {name} = {};\n", literal(value))).concat(),
-        Mode::ALL.map(|mode| variant("MODE", mode, mode as usize)).concat(),
-        Scalar::ALL.map(|scalar| variant("SCALAR", scalar, scalar as usize)).concat(),
-        Purpose::ALL.map(|purpose| variant("PURPOSE", purpose, purpose as usize)).concat(),
+        Mode::ALL.map(|mode| variant("MODE_", mode, mode as usize)).concat(),
+        Scalar::ALL.map(|scalar| variant("SCALAR_", scalar, scalar as usize)).concat(),
+        Purpose::ALL.map(|purpose| variant("PURPOSE_", purpose, purpose as usize)).concat(),
     ]
     .concat()
 }
 
 fn model_constants(program: &Program, shape: Shape) -> String {
-    let dim = program.dim;
+    let (dim, needs) = (program.dim, shape.kind.needs(program.dim));
     let integers = [
         ("DIM", dim),
         ("DENSE_SIZE", dim.min(MAX_DENSE_DIM).pow(2)),
@@ -99,15 +107,13 @@ fn model_constants(program: &Program, shape: Shape) -> String {
         ("SLOTS", shape.slots),
         ("LOG_DENSITY", program.log_density() as usize),
         ("RESULTS", program.results as usize),
-        ("MOMENTUM", program.slots),
-        ("LATEST", program.slots + dim),
-        ("GAIN", program.slots + 2 * dim),
+        ("UNIFORMS", needs.uniforms),
+        ("LOCALS", needs.locals),
+        ("SAVED_LOCALS", program.slots + Slots::Spare as usize * dim + needs.spare),
         ("MOST_RANK", if shape.room == MetricForm::LowRank { MAX_RANK } else { 1 }),
-        ("VECTORS", 2 * dim),
+        ("VECTORS", shape.vectors),
         ("LOCAL_SLOTS", if shape.is_local { shape.slots } else { 1 }),
-        ("LOCAL_VECTORS", if shape.is_local { 2 * dim } else { 1 }),
-        ("POSITION", 0),
-        ("GRADIENT", dim),
+        ("LOCAL_VECTORS", if shape.is_local { shape.vectors } else { 1 }),
     ];
     let flags = [
         ("IS_CHAIN_MAJOR", shape.is_chain_major()),
@@ -115,8 +121,45 @@ fn model_constants(program: &Program, shape: Shape) -> String {
         ("IS_DENSE", shape.room == MetricForm::Dense),
         ("IS_LOW_RANK", shape.room == MetricForm::LowRank),
     ];
-    integers.map(integer).concat()
-        + &flags.map(|(name, is)| format!("const {name} = {is};\n")).concat()
+    [
+        integers.map(integer).concat(),
+        flags.map(flag).concat(),
+        Slots::ALL.map(|slots| variant("", slots, program.slots + slots as usize * dim)).concat(),
+        Kept::ALL.map(|kept| variant("", kept, kept as usize * dim)).concat(),
+    ]
+    .concat()
+}
+
+/// `blocks` is where the kernel's blocks lie among the indices.
+fn kernel_constants(kernel: &Kernel, blocks: usize) -> String {
+    macro_rules! named {
+        ($($module:ident::{$($name:ident),*}),*) => { [$($((stringify!($name), $module::$name)),*),*] };
+    }
+    let fixed = named![
+        metropolis::{JITTER_LEAST, JITTER_WIDTH, SEARCH_RATE, SEARCH_TARGET, GREAT_RISE, DECAY_STEPS},
+        noise::{LEAST_FACTOR},
+        implicit::{NOISE_SHARE, RESIDUAL_SHARE},
+        automala::{LANDING, RETURNING, CLOSING, ENDED, MOST_FACTOR, VETO},
+        manifold::{PROBE, PIVOT_SHARE, LEAST_PIVOT},
+        rms::{RMS_RATE, RMS_FLOOR}
+    ];
+    let shape = if let Law::Student(shape) | Law::Stable(shape) = kernel.law { shape } else { 2.0 };
+    let options = [("SHAPE", shape), ("DRIFT", kernel.drift), ("THETA", kernel.theta), ("DECAY", kernel.decay)];
+    let integers = [("GAIN", GAIN), ("MAX_LEAPS", MAX_LEAPS as usize), ("BLOCKS", blocks), ("TURNS", kernel.turns as usize)];
+    let flags = [
+        ("IS_KINETIC", kernel.kind == Move::Kinetic),
+        ("IS_ADJUSTED", kernel.is_adjusted),
+        ("IS_TAMED", kernel.is_tamed),
+        ("IS_STUDENT", matches!(kernel.law, Law::Student(_))),
+        ("IS_STABLE", matches!(kernel.law, Law::Stable(_))),
+        ("HAS_BLOCKS", !kernel.blocks.is_empty()),
+    ];
+    let real = |(name, value): (&str, f64)| format!("const {name} = {};\n", literal(value));
+    [fixed.map(real).concat(), options.map(real).concat(), integers.map(integer).concat(), flags.map(flag).concat()].concat()
+}
+
+fn flag((name, value): (&str, bool)) -> String {
+    format!("const {name} = {value};\n")
 }
 
 fn integer((name, value): (&str, usize)) -> String {
@@ -126,8 +169,8 @@ fn integer((name, value): (&str, usize)) -> String {
 /// The constant for an enum's variant: `Scalar::StepSize` is `SCALAR_STEP_SIZE`.
 fn variant(prefix: &str, variant: impl Debug, value: usize) -> String {
     let mut name = prefix.to_owned();
-    for letter in format!("{variant:?}").chars() {
-        name.extend(letter.is_uppercase().then_some('_'));
+    for (index, letter) in format!("{variant:?}").char_indices() {
+        name.extend((index > 0 && letter.is_uppercase()).then_some('_'));
         name.push(letter.to_ascii_uppercase());
     }
     integer((&name, value))
