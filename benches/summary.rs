@@ -8,11 +8,14 @@ use std::time::Instant;
 use langevin::diagnostics::Draws;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let arguments: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    let arguments: Vec<String> =
+        std::env::args().skip(1).filter(|word| word != "--bench").collect();
     let (values, variables, chains): (Vec<f64>, usize, usize) = match &arguments[..] {
-        [file, variables, chains] => {
-            (bytemuck::pod_collect_to_vec(&std::fs::read(file)?), variables.parse()?, chains.parse()?)
-        }
+        [file, variables, chains] => (
+            bytemuck::pod_collect_to_vec(&std::fs::read(file)?),
+            variables.parse()?,
+            chains.parse()?,
+        ),
         _ => (rand::random_iter().take(64 * 500 * 100).collect(), 100, 64),
     };
     let start = Instant::now();

@@ -19,6 +19,12 @@ impl Model {
         Variables::new(self, 1, seed).of(rows, 0, 1)
     }
 
+    /// About how many operations of the tile interpreter the variables of one draw cost.
+    #[allow(dead_code, reason = "the sampler's budget does not count it yet")]
+    pub(crate) fn draw_work(&self) -> usize {
+        Variables::new(self, 1, 0).work()
+    }
+
     /// The unconstrained point at which the parameters have these `values`. The coordinates of a
     /// parameter that is left out are `None`.
     pub fn unconstrain(&self, values: &Data) -> Result<Vec<Option<f64>>> {

@@ -14,10 +14,15 @@ impl<T: Float> Code<T> {
     /// An array to run in. The program's slots come first.
     pub fn memory(&self) -> Vec<Row<T>> {
         let mut memory = vec![Row::default(); self.rows];
+        self.prepare(&mut memory);
+        memory
+    }
+
+    /// Makes an array of at least `rows` rows fit to run in, whatever ran there before.
+    pub fn prepare(&self, memory: &mut [Row<T>]) {
         for &(row, value) in &self.literals {
             memory[row] = Row::splat(value);
         }
-        memory
     }
 
     /// Runs the whole program.

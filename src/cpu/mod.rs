@@ -3,6 +3,7 @@
 mod code;
 mod draw;
 mod driver;
+mod generator;
 mod interpreter;
 pub mod points;
 mod registers;

@@ -3,10 +3,12 @@
 use rayon::prelude::*;
 
 use super::code::Code;
+use super::generator::Generator;
 use crate::backend;
 use crate::error::Result;
 use crate::math::row::{Row, TILE};
 use crate::model::Model;
+use crate::model::generated::INTERPRETED_STEP;
 use crate::rng::{self, Purpose};
 
 /// Copying fewer numbers is over before another thread would wake.
@@ -15,23 +17,36 @@ const LEAST_SHARE: usize = 1 << 16;
 pub struct Variables<'a> {
     model: &'a Model,
     code: Code<f64>,
+    generator: Option<Generator<'a>>,
     chains: usize,
     key: [u32; 4],
 }
 
 impl<'a> Variables<'a> {
     pub fn new(model: &'a Model, chains: usize, seed: u64) -> Self {
-        Self { model, code: Code::new(&model.report), chains, key: rng::key(seed) }
+        let (code, generator) = (Code::new(&model.report), Generator::new(model));
+        Self { model, code, generator, chains, key: rng::key(seed) }
+    }
+
+    /// About how many operations one draw takes. An interpreter's are counted at the origin.
+    pub(super) fn work(&self) -> usize {
+        let interpreted = || {
+            let mut memory = self.code.memory();
+            let given = lane_of(self.report(&mut memory), 0);
+            INTERPRETED_STEP * self.model.frontend.generating_steps(&given)
+        };
+        self.model.report.work() + self.generator.as_ref().map_or_else(interpreted, Generator::work)
     }
 
     /// The variables by draw, then variable, then chain, for `Outcome::kept` of `draws` draws.
     pub fn of(&self, kept: Vec<Row<f64>>, first_draw: usize, draws: usize) -> Result<Vec<f64>> {
         let (dim, count) = (self.model.dim(), self.model.variable_names().len());
         let mut rows = vec![Row::default(); backend::tiles(self.chains) * draws * count];
+        let length = self.code.rows.max(self.generator.as_ref().map_or(0, |own| own.rows));
         // The first error in order ends the work, so the one shown does not depend on the threads.
         (rows.par_chunks_mut(count.max(1)).enumerate())
             .map_init(
-                || self.code.memory(),
+                || vec![Row::default(); length],
                 |memory, (index, variables)| {
                     memory[..dim].copy_from_slice(&kept[index * dim..][..dim]);
                     self.fill(memory, index / draws, first_draw + index % draws, variables)
@@ -53,6 +68,13 @@ impl<'a> Variables<'a> {
         Ok(values)
     }
 
+    /// The reported variables at the position with which `memory` starts.
+    fn report<'m>(&self, memory: &'m mut [Row<f64>]) -> &'m [Row<f64>] {
+        self.code.prepare(memory);
+        self.code.evaluate(memory);
+        &memory[self.model.report.results as usize..][..self.model.reported]
+    }
+
     fn fill(
         &self,
         memory: &mut [Row<f64>],
@@ -60,24 +82,34 @@ impl<'a> Variables<'a> {
         draw: usize,
         variables: &mut [Row<f64>],
     ) -> Result<()> {
-        self.code.evaluate(memory);
         let (reported, generated) = variables.split_at_mut(self.model.reported);
-        reported.copy_from_slice(&memory[self.model.report.results as usize..][..reported.len()]);
+        reported.copy_from_slice(self.report(memory));
         if generated.is_empty() {
             return Ok(());
         }
-        let mut values = vec![0.0; generated.len()];
-        for (lane, chain) in (tile * TILE..self.chains).take(TILE).enumerate() {
-            let given: Vec<f64> = reported.iter().map(|row| row.0[lane]).collect();
-            let [low, high, ..] =
-                rng::words([chain as u32, draw as u32, Purpose::Generate as u32, 0], self.key);
-            self.model.frontend.generate(
-                &given,
-                u64::from(high) << 32 | u64::from(low),
-                &mut values,
-            )?;
+        let lanes = self.chains.saturating_sub(tile * TILE).min(TILE);
+        let seed = |lane: usize| {
+            let counter = [(tile * TILE + lane) as u32, draw as u32, Purpose::Generate as u32, 0];
+            let [low, high, ..] = rng::words(counter, self.key);
+            u64::from(high) << 32 | u64::from(low)
+        };
+        let left = match &self.generator {
+            Some(generator) => generator.run(memory, reported, generated, lanes, seed),
+            None => (0..lanes).collect(),
+        };
+        let mut values = Vec::new();
+        for lane in left {
+            values.resize(generated.len(), 0.0);
+            self.model.frontend.generate(&lane_of(reported, lane), seed(lane), &mut values)?;
             generated.iter_mut().zip(&values).for_each(|(row, &value)| row.0[lane] = value);
         }
         Ok(())
     }
 }
+
+fn lane_of(rows: &[Row<f64>], lane: usize) -> Vec<f64> {
+    rows.iter().map(|row| row.0[lane]).collect()
+}
+
+#[cfg(test)]
+mod tests;

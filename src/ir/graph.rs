@@ -21,6 +21,9 @@ pub type Site = u32;
 /// The most operations that a trace may hold, at 24 bytes each.
 pub const MAX_NODES: usize = 60_000_000;
 
+/// The same for a checked trace, which only saves time and so must not take long itself.
+const MAX_CHECKED_NODES: usize = 4_000_000;
+
 /// Shorter products gain nothing from the matrix kernels.
 const SHORTEST_DOT: usize = 4;
 
@@ -69,6 +72,7 @@ pub struct Graph {
     pub inputs: usize,
     /// Set once `MAX_NODES` is reached; everything recorded after that is NaN.
     pub overflowed: bool,
+    is_checked: bool,
     lists: Vec<Real>,
     rows: Vec<f64>,
     classes: FxHashMap<(Site, usize, Kind), ClassId>,
@@ -96,6 +100,36 @@ pub fn record<T>(work: impl FnOnce() -> T) -> (Graph, T) {
     let outer = CURRENT.take();
     let result = work();
     (CURRENT.replace(outer), result)
+}
+
+/// Like [`record`], for a trace that stands in for a run on constants. Its terms are no density:
+/// they are NaN wherever that run would fail a [`check`], and 0 elsewhere.
+pub fn record_checked<T>(work: impl FnOnce() -> T) -> (Graph, T) {
+    record(|| {
+        CURRENT.with_borrow_mut(|graph| graph.is_checked = true);
+        work()
+    })
+}
+
+/// Whether [`record_checked`] is making the trace.
+pub fn is_checked() -> bool {
+    CURRENT.with_borrow(|graph| graph.is_checked)
+}
+
+/// Marks the points where `holds` is zero, in a checked trace. In any other it does nothing.
+#[track_caller]
+pub fn check(holds: impl FnOnce() -> Real) {
+    if is_checked() {
+        let term = Real::ZERO.provided(holds());
+        if !term.is(Real::ZERO) {
+            add_term(term);
+        }
+    }
+}
+
+/// Not zero at the points where every open [`guard`] holds.
+pub fn reached() -> Real {
+    CURRENT.with_borrow(|graph| graph.guard.map_or(Real::ONE, |guard| guard.condition))
 }
 
 /// Attributes what follows to `site`, and returns the site before.
@@ -235,6 +269,53 @@ impl Graph {
         &self.rows[index(dot.operands[1])..][..length]
     }
 
+    /// A graph of `members` and `terms` alone, whose coordinates stand for the nodes `inputs`.
+    /// `moved` is told where each of these nodes went.
+    pub(super) fn part(
+        &self,
+        inputs: &[NodeId],
+        members: &[NodeId],
+        terms: &[Term],
+        moved: &mut [NodeId],
+    ) -> Self {
+        let mut part = Self { inputs: inputs.len(), ..Self::default() };
+        let mut classes = FxHashMap::default();
+        let mut class = |old: ClassId| {
+            *classes.entry(old).or_insert_with(|| {
+                part.sites.push(self.sites[old as usize]);
+                part.sites.len() as ClassId - 1
+            })
+        };
+        for (new, &old) in inputs.iter().chain(members).enumerate() {
+            moved[old as usize] = new as NodeId;
+        }
+        let follow = |x: Real| x.node().map_or(x, |id| Real::from_node(moved[id as usize]));
+        for (new, &old) in inputs.iter().chain(members).enumerate() {
+            let node = &self.nodes[old as usize];
+            let kind = if new < inputs.len() { Kind::Input } else { node.kind };
+            let operands = match kind {
+                Kind::Input | Kind::Term => [number(new), Real::ZERO],
+                Kind::Apply(_) => node.operands.map(follow),
+                Kind::Sum | Kind::Vector => {
+                    let start = part.lists.len();
+                    part.lists.extend(self.operands(node).iter().map(|&x| follow(x)));
+                    [number(start), number(part.lists.len())]
+                }
+                Kind::Dot => {
+                    let vector = node.operands[0].node().expect("a dot product has a vector");
+                    let length = self.operands(&self.nodes[vector as usize]).len();
+                    part.rows.extend_from_slice(self.row(node, length));
+                    [follow(node.operands[0]), number(part.rows.len() - length)]
+                }
+            };
+            part.nodes.push(Node { kind, class: class(node.class), operands });
+        }
+        let term =
+            |term: &Term| Term { value: follow(term.value), class: class(term.class), ..*term };
+        part.terms = terms.iter().map(term).collect();
+        part
+    }
+
     fn class(&mut self, kind: Kind, caller: Caller) -> ClassId {
         let key = (self.site, std::ptr::from_ref(caller).addr(), kind);
         *self.classes.entry(key).or_insert_with(|| {
@@ -244,7 +325,8 @@ impl Graph {
     }
 
     fn push(&mut self, kind: Kind, operands: [Real; 2], caller: Caller) -> Real {
-        self.overflowed |= self.nodes.len() >= MAX_NODES;
+        let most = if self.is_checked { MAX_CHECKED_NODES } else { MAX_NODES };
+        self.overflowed |= self.nodes.len() >= most;
         if self.overflowed {
             return Real::constant(f64::NAN);
         }

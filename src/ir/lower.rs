@@ -1,7 +1,7 @@
 //! The pipeline from a graph to a program.
 
 use super::cut::Fate;
-use super::graph::Graph;
+use super::graph::{Graph, Term};
 use super::program::{Address, Program, Slot, Stage, Table};
 use super::real::Real;
 use super::rows::{self, Root};
@@ -12,6 +12,8 @@ use super::{autodiff, hoist, merge, schedule, squares, terms};
 pub enum Passes {
     /// Every operation goes through memory, as it was written: the baseline for tests.
     None,
+    /// Inline, but keep each operation, so that a quotient of whole numbers still ties with its equal.
+    Inline,
     /// Split sums, inline, simplify, hoist and shorten sums.
     #[default]
     All,
@@ -20,39 +22,42 @@ pub enum Passes {
 /// The program for the graph's log density and its gradient.
 pub fn lower_density(graph: &Graph, passes: Passes) -> Program {
     let terms = if passes == Passes::All { terms::summands(graph) } else { graph.terms.clone() };
-    let slot = graph.inputs as Slot;
-    let roots: Vec<Root> = terms
-        .into_iter()
-        .map(|term| Root {
-            value: term.value,
-            weight: term.weight,
-            slot,
-            adds: true,
-            class: term.class,
-        })
-        .collect();
+    let roots: Vec<Root> = added(graph, &terms).collect();
     let (mut program, clear) = forward(graph, &roots, 0, passes);
     autodiff::differentiate(&mut program, passes == Passes::All);
     program.stages.insert(0, clear);
     program
 }
 
-/// The program that computes `values`.
-pub fn lower_values(graph: &Graph, values: &[Real], passes: Passes) -> Program {
+/// The program that computes `values`, and the sum of `terms` in the place of a log density.
+pub fn lower_values(graph: &Graph, values: &[Real], terms: &[Term], passes: Passes) -> Program {
     let roots: Vec<Root> = (graph.inputs as Slot + 1..)
         .zip(values)
         .map(|(slot, &value)| Root { value, weight: 1.0, slot, adds: false, class: 0 })
+        .chain(added(graph, terms))
         .collect();
     let (mut program, clear) = forward(graph, &roots, values.len(), passes);
     program.stages.insert(0, clear);
     program
 }
 
+/// The rows that add `terms` to the log density.
+fn added(graph: &Graph, terms: &[Term]) -> impl Iterator<Item = Root> {
+    let slot = graph.inputs as Slot;
+    terms.iter().map(move |&Term { value, weight, class }| Root {
+        value,
+        weight,
+        slot,
+        adds: true,
+        class,
+    })
+}
+
 /// The forward pass, and the stage that must clear its sums first.
 fn forward(graph: &Graph, roots: &[Root], results: usize, passes: Passes) -> (Program, Stage) {
     let dim = graph.inputs;
     let optimise = passes == Passes::All;
-    let least = if optimise { Fate::Inline } else { Fate::Stored };
+    let least = if passes == Passes::None { Fate::Stored } else { Fate::Inline };
     let gathered = rows::gather(graph, roots, dim + 1 + results, least);
     let mut program = Program {
         dim,
@@ -64,6 +69,8 @@ fn forward(graph: &Graph, roots: &[Root], results: usize, passes: Passes) -> (Pr
     if optimise {
         program.stages = squares::reduce(program.stages);
         hoist::hoist(&mut program);
+    }
+    if passes != Passes::None {
         merge::merge(&mut program.stages);
     }
     let mut sums = gathered.sums;

@@ -6,6 +6,8 @@
 //! 4. `rows` gathers rows of one shape, and `schedule` orders them into maps and sweeps.
 //! 5. `squares` and `merge` shorten sums, and `hoist` moves what all rows share out of a table.
 //! 6. `autodiff` adds the reverse pass.
+//!
+//! `rounds` first splits a trace that pauses for calls to the host.
 
 mod autodiff;
 mod body;
@@ -18,6 +20,7 @@ mod op;
 mod peel;
 mod program;
 mod real;
+mod rounds;
 mod rows;
 mod schedule;
 mod squares;
@@ -28,3 +31,4 @@ pub use op::Op;
 pub use peel::peel;
 pub use program::{Address, Effect, Instr, Matrix, Program, Run, Slot, Stage, Table, Value};
 pub use real::Real;
+pub use rounds::{Call, Rounds, Source};

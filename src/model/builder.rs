@@ -84,8 +84,8 @@ impl Builder {
         self.reported.push(value);
     }
 
-    /// Compiles each operation as it was written. The results are the same but for rounding, and
-    /// much slower: this is the baseline that the optimiser is tested against.
+    /// Compiles each operation as it was written, and interprets generated quantities. The results
+    /// are the same but for rounding, and much slower: this is the baseline that the optimiser is tested against.
     pub fn skip_optimisation(&mut self) {
         self.passes = Passes::None;
     }

@@ -1,7 +1,7 @@
 //! Conditions on whole vectors and matrices, as 1 or 0.
 
 use super::Matrix;
-use crate::ir::Real;
+use crate::ir::{Real, graph};
 
 /// Whether no element depends on the parameters.
 pub(crate) fn is_constant(x: &[Real]) -> bool {
@@ -17,13 +17,13 @@ pub(crate) fn all(conditions: impl IntoIterator<Item = Real>) -> Real {
 
 /// Whether `difference` is zero, up to rounding in numbers of the size of `scale`.
 ///
-/// Constants get Stan's absolute tolerance. Anything else may be computed in f32, where that
-/// tolerance would reject nearly every valid point.
+/// Constants and checked traces get Stan's absolute tolerance. Anything else may be computed in f32,
+/// where that tolerance would reject nearly every valid point.
 pub(crate) fn negligible(difference: Real, scale: impl FnOnce() -> Real) -> Real {
-    match difference.value() {
-        Some(_) => difference.abs().le(1e-8),
-        None => difference.abs().le(1e-4 * scale() + 1e-8),
+    if difference.value().is_some() || graph::is_checked() {
+        return difference.abs().le(1e-8);
     }
+    difference.abs().le(1e-4 * scale() + 1e-8)
 }
 
 /// Whether `x` is 1, up to rounding.

@@ -5,21 +5,23 @@ pub(crate) mod condition;
 pub mod constraint;
 pub mod distribution;
 pub mod gaussian_process;
+pub(crate) mod generated;
 pub mod linalg;
 mod matrix;
 pub mod reduce;
 pub mod special;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use builder::Builder;
+use generated::Traced;
 pub use matrix::Matrix;
 
 use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::ir::graph::{self, MAX_NODES, Site};
-use crate::ir::{Program, lower_density, lower_values};
+use crate::ir::{Passes, Program, lower_density, lower_values};
 
 /// The most unconstrained parameters that a model may have.
 pub const MAX_DIM: usize = 1_000_000;
@@ -41,6 +43,16 @@ pub(crate) trait Frontend: Send + Sync {
     fn generate(&self, _reported: &[f64], _seed: u64, _generated: &mut [f64]) -> Result<()> {
         Ok(())
     }
+
+    /// How many steps [`Frontend::generate`] takes for these `reported` variables. It prints nothing.
+    fn generating_steps(&self, _reported: &[f64]) -> usize {
+        0
+    }
+
+    /// A faster form of [`Frontend::generate`], if there is one.
+    fn trace_generated(&self) -> Option<Traced> {
+        None
+    }
 }
 
 /// A log density with its gradient, ready for either back end. Cloning is cheap.
@@ -53,6 +65,8 @@ pub struct Model {
     names: Arc<[String]>,
     pub(crate) reported: usize,
     pub(crate) frontend: Arc<dyn Frontend>,
+    /// Made when first wanted, so that it does not delay the first step.
+    traced: Arc<OnceLock<Option<Traced>>>,
 }
 
 impl Model {
@@ -73,13 +87,20 @@ impl Model {
         }
         let Builder { mut names, reported, passes, .. } = builder;
         names.extend(frontend.generated_names());
+        let is_worth_tracing = passes != Passes::None && names.len() > reported.len();
         Ok(Self {
+            traced: Arc::new(if is_worth_tracing { OnceLock::new() } else { None.into() }),
             density: lower_density(&graph, passes).into(),
-            report: lower_values(&graph, &reported, passes).into(),
+            report: lower_values(&graph, &reported, &[], passes).into(),
             names: names.into(),
             reported: reported.len(),
             frontend,
         })
+    }
+
+    /// The generated quantities as a trace, unless they must be interpreted.
+    pub(crate) fn traced(&self) -> Option<&Traced> {
+        self.traced.get_or_init(|| self.frontend.trace_generated()).as_ref()
     }
 
     /// The number of unconstrained coordinates.

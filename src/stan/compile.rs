@@ -11,8 +11,9 @@ use super::value::Value;
 use super::{lexer, parser};
 use crate::data::Data;
 use crate::error::{Error, Result};
-use crate::ir::Real;
-use crate::ir::graph::Site;
+use crate::ir::graph::{self, Site};
+use crate::ir::{Real, Rounds};
+use crate::model::generated::Traced;
 use crate::model::{Builder, Frontend, MAX_DIM, Model};
 
 /// The most scalars that a draw may hold.
@@ -130,6 +131,23 @@ impl Stan {
     fn machine(&self, seed: u64) -> Machine<'_> {
         Machine::new(&self.program, &self.console, &self.constants, seed)
     }
+
+    /// Runs `generated quantities` on the `reported` numbers, and returns its own numbers.
+    fn run_generated(
+        &self,
+        machine: &mut Machine,
+        mut reported: impl Iterator<Item = Real>,
+    ) -> Checked<Vec<Real>> {
+        for shape in &self.reported {
+            machine.push(shape.fill(&mut reported));
+        }
+        machine.top_level(&self.program.generated_quantities)?;
+        let mut numbers = Vec::with_capacity(self.generated_names.len());
+        for variable in &machine.variables()[self.reported.len()..] {
+            variable.for_each_number(&mut |number| numbers.push(number));
+        }
+        Ok(numbers)
+    }
 }
 
 /// The names of a variable's scalars, if there is `room` for them in a draw.
@@ -172,20 +190,10 @@ impl Frontend for Stan {
     }
 
     fn generate(&self, reported: &[f64], seed: u64, generated: &mut [f64]) -> Result<()> {
-        let mut machine = self.machine(seed);
-        let mut given = reported.iter().map(|&x| Real::constant(x));
-        for shape in &self.reported {
-            machine.push(shape.fill(&mut given));
-        }
-        match machine.top_level(&self.program.generated_quantities) {
-            Ok(_) => {
-                let mut slots = generated.iter_mut();
-                for variable in &machine.variables()[self.reported.len()..] {
-                    variable.for_each_number(&mut |number| {
-                        if let Some(slot) = slots.next() {
-                            *slot = number.value().unwrap_or(f64::NAN);
-                        }
-                    });
+        match self.run_generated(&mut self.machine(seed), reported.iter().map(|&x| x.into())) {
+            Ok(numbers) => {
+                for (slot, number) in generated.iter_mut().zip(numbers) {
+                    *slot = number.value().unwrap_or(f64::NAN);
                 }
             }
             // One unlucky draw among millions must not cost the whole run.
@@ -199,5 +207,24 @@ impl Frontend for Stan {
             Err(fault) => return Err(self.sources.error(*fault)),
         }
         Ok(())
+    }
+
+    fn generating_steps(&self, reported: &[f64]) -> usize {
+        let console = Console::silent();
+        let mut machine = Machine::new(&self.program, &console, &self.constants, 0);
+        // A fault only ends the count early. It is reported if a real draw meets it.
+        drop(self.run_generated(&mut machine, reported.iter().map(|&x| x.into())));
+        machine.steps()
+    }
+
+    fn trace_generated(&self) -> Option<Traced> {
+        let mut machine = self.machine(0);
+        machine.start_tracing_draws(self.reported.iter().map(Shape::count).sum());
+        let (graph, numbers) = graph::record_checked(|| {
+            self.run_generated(&mut machine, std::iter::repeat_with(graph::input))
+        });
+        let numbers = numbers.ok().filter(|_| !graph.overflowed)?;
+        let (calls, functions) = machine.into_draws();
+        Some(Traced { rounds: Rounds::new(&graph, &calls, &numbers)?, functions })
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::Result;
-use crate::ir::Real;
+use crate::ir::{Real, graph};
 use crate::model::Matrix;
 use crate::stan::value::{MAX_ELEMENTS, Value};
 
@@ -101,6 +101,15 @@ pub fn same_size((a, m): (&str, usize), (b, n): (&str, usize)) -> Result<()> {
 
 pub fn ensure(condition: bool, cause: impl FnOnce() -> String) -> Result<()> {
     if condition { Ok(()) } else { Err(cause()) }
+}
+
+/// Like [`ensure`], for a condition that may depend on parameters. Only a checked trace tests that.
+#[track_caller]
+pub fn ensure_holds(condition: Real, cause: impl FnOnce() -> String) -> Result<()> {
+    if condition.value().is_none() {
+        graph::check(|| condition);
+    }
+    ensure(!condition.is(Real::ZERO), cause)
 }
 
 /// Checks that a result of `rows` by `cols` is small enough to be made.

@@ -3,7 +3,7 @@
 use rand::Rng;
 
 use super::Result;
-use super::argument::{Mat, constant, ensure, fits, same_size, size, square};
+use super::argument::{Mat, constant, ensure_holds, fits, same_size, size, square};
 use super::domain::{Domain, valid};
 use super::multivariate::FORMS;
 use super::random;
@@ -53,9 +53,7 @@ fn lkj(table: &mut Table) {
 
 fn check_degrees(nu: Real, side: usize) -> Result<()> {
     let least = side as f64 - 1.0;
-    ensure(nu.value().is_none_or(|nu| nu > least), || {
-        format!("nu is {nu:?}; it must be greater than {least}")
-    })
+    ensure_holds(nu.gt(least), || format!("nu is {nu:?}; it must be greater than {least}"))
 }
 
 /// Bartlett's lower triangle: standard normal draws, with `degrees(row)` on the diagonal.

@@ -1,10 +1,11 @@
 //! The values that a function's argument may take, checked where the argument is a constant.
 //!
 //! An argument that depends on parameters is not checked here: the function gives NaN for it.
+//! A checked trace also records the condition, since that NaN need not reach a result.
 
 use super::Result;
 use super::argument::{ensure, square};
-use crate::ir::Real;
+use crate::ir::{Real, graph};
 use crate::model::Matrix;
 use crate::model::condition::{is_cholesky_factor, is_constant, is_ordered};
 use crate::model::condition::{is_simplex, is_symmetric};
@@ -54,11 +55,20 @@ impl Domain {
         )
     }
 
+    /// Whether it is set by another argument.
+    pub fn is_relative(self) -> bool {
+        matches!(self, Self::Above(_) | Self::UpTo(_) | Self::AtLeast(_))
+    }
+
     /// Checks the argument `name`, whose distribution has the given `parameters`.
     #[inline]
     pub fn check(self, name: &str, argument: Real, parameters: &[Real]) -> Result<()> {
+        if argument.value().is_none() || self.is_relative() {
+            graph::check(|| self.contains(argument, |index| Some(parameters[index])));
+        }
+        let known = |index: usize| parameters[index].value().map(Real::constant);
         match argument.value() {
-            Some(x) if !self.contains(x, parameters) => {
+            Some(x) if self.contains(x.into(), known).is(Real::ZERO) => {
                 Err(format!("{name} is {x}{OUTSIDE}; it must be {}", self.describe(parameters)))
             }
             _ => Ok(()),
@@ -72,19 +82,21 @@ impl Domain {
         })
     }
 
-    fn contains(self, x: f64, parameters: &[Real]) -> bool {
-        let other = |index: usize| parameters[index].value();
+    /// 1 where `x` is inside. `other` gives a parameter, if it is to be compared with.
+    #[inline]
+    fn contains(self, x: Real, other: impl Fn(usize) -> Option<Real>) -> Real {
+        let finite = || x.abs().lt(f64::INFINITY);
         match self {
-            Self::Number | Self::Whole => !x.is_nan(),
-            Self::Finite => x.is_finite(),
-            Self::Positive => x > 0.0 && x.is_finite(),
-            Self::NonNegative => x >= 0.0,
-            Self::Probability | Self::Binary => (0.0..=1.0).contains(&x),
-            Self::Proportion => x > 0.0 && x < 1.0,
-            Self::Above(index) => x.is_finite() && other(index).is_none_or(|other| x > other),
-            Self::From(least) => x >= least.into(),
-            Self::UpTo(index) => x >= 0.0 && other(index).is_none_or(|other| x <= other),
-            Self::AtLeast(index) => other(index).is_none_or(|other| x >= other),
+            Self::Number | Self::Whole => x.equals(x),
+            Self::Finite => finite(),
+            Self::Positive => x.gt(0.0) * x.lt(f64::INFINITY),
+            Self::NonNegative => x.ge(0.0),
+            Self::Probability | Self::Binary => x.ge(0.0) * x.le(1.0),
+            Self::Proportion => x.gt(0.0) * x.lt(1.0),
+            Self::Above(index) => finite() * other(index).map_or(Real::ONE, |other| x.gt(other)),
+            Self::From(least) => x.ge(f64::from(least)),
+            Self::UpTo(index) => x.ge(0.0) * other(index).map_or(Real::ONE, |other| x.le(other)),
+            Self::AtLeast(index) => other(index).map_or(Real::ONE, |other| x.ge(other)),
         }
     }
 
@@ -110,6 +122,9 @@ impl Domain {
 
 /// Passes on a `result` that was computed from the argument `name`, unless it is known to be NaN.
 pub fn valid(name: &str, requirement: &str, result: Real) -> Result<Real> {
+    if result.value().is_none() {
+        graph::check(|| result.equals(result));
+    }
     let failed = result.value().is_some_and(f64::is_nan);
     ensure(!failed, || format!("{name} must be {requirement}")).map(|()| result)
 }
@@ -121,8 +136,11 @@ fn require(
     elements: &[Real],
     holds: &dyn Fn() -> Real,
 ) -> Result<()> {
-    let failed = is_constant(elements) && holds().is(Real::ZERO);
-    ensure(!failed, || format!("{name} must be {requirement}"))
+    if !is_constant(elements) {
+        graph::check(holds);
+        return Ok(());
+    }
+    ensure(!holds().is(Real::ZERO), || format!("{name} must be {requirement}"))
 }
 
 pub fn simplex(name: &str, x: &[Real]) -> Result<()> {

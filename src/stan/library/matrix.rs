@@ -1,7 +1,7 @@
 //! Specialised products, factorisations, solves and functions of a matrix.
 
 use super::Result;
-use super::argument::{Dense, List, Mat, Vector, ensure, fits, same_size, square};
+use super::argument::{Dense, List, Mat, Vector, ensure, ensure_holds, fits, same_size, square};
 use super::domain::{covariance_factor, symmetric};
 use super::operator::{Solver, as_column, as_row, product, solve_left, solve_right};
 use super::table::Table;
@@ -180,7 +180,7 @@ fn factorisations(table: &mut Table) {
     table.add("chol2inv", |x: Mat| {
         square("the factor", &x)?;
         let valid = is_lower_triangular(&x);
-        ensure(!valid.is(Real::ZERO), || "the factor must be lower triangular".into())?;
+        ensure_holds(valid, || "the factor must be lower triangular".into())?;
         Ok(linalg::invert_cholesky(&x.map(|x| x.provided(valid))))
     });
     let definite: Solver =

@@ -111,6 +111,23 @@ impl Builtin {
         }
     }
 
+    /// Whether it draws random numbers.
+    pub fn is_random(&self) -> bool {
+        self.name.ends_with("_rng")
+    }
+
+    /// The sizes of what an `_rng` function draws from `arguments`, as far as its type has any.
+    pub fn drawn_sizes(&self, arguments: &[Value]) -> Vec<usize> {
+        match (self.name, arguments) {
+            ("hmm_latent_rng", [Value::Matrix(log_omega), ..]) => vec![log_omega.cols()],
+            ("bernoulli_logit_glm_rng", [Value::RowVector(_), alpha, _]) => alpha.sizes(),
+            ("lkj_corr_rng" | "lkj_corr_cholesky_rng", &[Value::Int(side), _]) => {
+                vec![side.max(0) as usize; 2]
+            }
+            _ => arguments.iter().map(Value::sizes).find(|x| !x.is_empty()).unwrap_or_default(),
+        }
+    }
+
     fn mismatch(&self, arguments: &[Value]) -> String {
         let given: Vec<String> = arguments.iter().map(Value::type_name).collect();
         let taken: Vec<String> = self

@@ -8,7 +8,7 @@ use super::argument::{constant, ensure, narrow};
 use super::elementwise::{array, map, map_keeping_ints, zip};
 use super::operator::truth;
 use super::table::Table;
-use crate::ir::Real;
+use crate::ir::{Real, graph};
 use crate::model::reduce::log_sum_exp;
 use crate::model::special::{self, Tail, log_incomplete_beta, log_incomplete_gamma, pow};
 use crate::stan::value::Value;
@@ -127,7 +127,14 @@ fn skipping_nan(a: Real, b: Real, function: Binary) -> Real {
     match (missing(a), missing(b)) {
         (true, _) => b,
         (_, true) => a,
-        _ => function(a, b),
+        _ => {
+            let result = function(a, b);
+            if result.value().is_none() {
+                // Only a constant can be skipped.
+                graph::check(|| result.equals(result));
+            }
+            result
+        }
     }
 }
 

@@ -6,7 +6,7 @@
 use std::marker::PhantomData;
 
 use super::Result;
-use super::argument::{Argument, Dense, Mat, Vector, ensure, fits, same_size, size};
+use super::argument::{Argument, Dense, Mat, Vector, ensure, ensure_holds, fits, same_size, size};
 use super::table::Table;
 use crate::ir::Real;
 use crate::model::Matrix;
@@ -59,7 +59,7 @@ fn plain(value: Value) -> Mapped {
 
 /// The `free` coordinates of a value, if its constraint `holds`.
 fn inverse(holds: Real, free: impl FnOnce() -> Vec<Real>) -> Result<Vec<Real>> {
-    ensure(!holds.is(Real::ZERO), || "the value does not meet the constraint".into())?;
+    ensure_holds(holds, || "the value does not meet the constraint".into())?;
     Ok(free().into_iter().map(|x| x.provided(holds)).collect())
 }
 
@@ -158,7 +158,7 @@ fn checked(constraint: ScalarConstraint) -> Result<ScalarConstraint> {
             (multiplier.gt(0.0), "the multiplier must be positive")
         }
     };
-    ensure(!holds.is(Real::ZERO), || rule.into()).map(|()| constraint)
+    ensure_holds(holds, || rule.into()).map(|()| constraint)
 }
 
 fn vectors(table: &mut Table) {

@@ -18,68 +18,62 @@ pub struct Univariate<'a, const N: usize> {
     parameters: [Parameter; N],
 }
 
-/// A function of an outcome, if there is one, and the parameters, on one row.
-type Row<'a> = dyn FnMut(Real, &[Real]) -> Result<Real> + 'a;
+/// The most arguments that a function of a distribution takes.
+const MOST_ARGUMENTS: usize = 5;
 
-/// The arguments of one function of a distribution.
-#[derive(Clone)]
-struct Signature {
-    outcome: Option<Parameter>,
-    parameters: Vec<Parameter>,
-}
+/// The arguments of one function of a distribution: its outcome if it takes one, then `N` parameters.
+struct Signature<const N: usize>(Vec<Parameter>);
 
-impl Signature {
-    fn all(&self) -> impl Iterator<Item = &Parameter> {
-        self.outcome.iter().chain(&self.parameters)
+impl<const N: usize> Signature<N> {
+    /// Fills `columns`, unless the `arguments` are of other types.
+    #[inline]
+    fn take(&self, arguments: &[Value], columns: &mut [Reals]) -> Option<()> {
+        (arguments.len() == self.0.len()).then_some(())?;
+        for ((column, value), (_, domain)) in columns.iter_mut().zip(arguments).zip(&self.0) {
+            *column = if domain.is_whole() { Ints::take(value)?.0 } else { Reals::take(value)? };
+        }
+        Some(())
     }
 
-    fn take(&self, arguments: &[Value]) -> Option<Vec<Reals>> {
-        let take = |(value, (_, domain)): (&Value, &Parameter)| {
-            if domain.is_whole() {
-                Ints::take(value).map(|ints| ints.0)
-            } else {
-                Reals::take(value)
-            }
-        };
-        let complete = arguments.len() == self.all().count();
-        complete.then(|| arguments.iter().zip(self.all()).map(take).collect())?
-    }
-
-    /// Checks each row of `columns` and applies `row` to it.
-    fn apply(&self, columns: &[Reals], row: &mut Row) -> Result<Vec<Real>> {
-        let rows = common_rows(self.all().zip(columns).map(|((name, _), x)| (*name, x.rows())))?;
-        let mut arguments = vec![Real::ZERO; columns.len()];
-        let mut results = Vec::with_capacity(rows.unwrap_or(1));
-        for i in 0..rows.unwrap_or(1) {
-            arguments.iter_mut().zip(columns).for_each(|(x, column)| *x = *column.get(i));
-            let (outcome, parameters) = arguments.split_at(usize::from(self.outcome.is_some()));
-            for (((name, domain), &x), column) in self.all().zip(&arguments).zip(columns) {
-                domain.check(name, x, parameters).map_err(|cause| match column.rows() {
-                    Some(_) => format!("element {} of {cause}", i + 1),
-                    None => cause,
+    /// The first argument and the parameters on row `i` of `columns`, checked.
+    #[inline]
+    fn row(&self, columns: &[Reals], i: usize) -> Result<(Real, [Real; N])> {
+        let parameters = std::array::from_fn(|k| *columns[columns.len() - N + k].get(i));
+        for ((name, domain), column) in self.0.iter().zip(columns) {
+            if i == 0 || column.rows().is_some() || domain.is_relative() {
+                domain.check(name, *column.get(i), &parameters).map_err(|cause| {
+                    match column.rows() {
+                        Some(_) => format!("element {} of {cause}", i + 1),
+                        None => cause,
+                    }
                 })?;
             }
-            results.push(row(outcome.first().copied().unwrap_or_default(), parameters)?);
         }
-        Ok(results)
+        Ok((columns.first().map_or(Real::ZERO, |column| *column.get(i)), parameters))
     }
 
+    /// `run` is given the columns, and their number of rows unless all are single numbers.
     fn overload(
         self,
-        run: impl Fn(&Self, &[Reals], &mut dyn Rng) -> Result<Value> + Send + Sync + 'static,
+        run: impl Fn(&Self, &[Reals], Option<usize>, &mut dyn Rng) -> Result<Value>
+        + Send
+        + Sync
+        + 'static,
     ) -> Overload {
+        const { assert!(N < MOST_ARGUMENTS) };
         let name =
             |(_, domain): &Parameter| if domain.is_whole() { Ints::TYPE } else { Reals::TYPE };
-        let types = self.all().map(name).collect();
+        let types = self.0.iter().map(name).collect();
         let run = move |arguments: &[Value], rng: &mut dyn Rng| {
-            Some(run(&self, &self.take(arguments)?, rng))
+            let mut columns = [const { Reals::Shared(Real::ZERO) }; MOST_ARGUMENTS];
+            let columns = &mut columns[..self.0.len()];
+            self.take(arguments, columns)?;
+            let rows =
+                common_rows(self.0.iter().zip(&*columns).map(|((name, _), x)| (*name, x.rows())));
+            Some(rows.and_then(|rows| run(&self, columns, rows, rng)))
         };
         Overload { types, run: Box::new(run) }
     }
-}
-
-fn fixed<const N: usize>(parameters: &[Real]) -> [Real; N] {
-    std::array::from_fn(|i| parameters[i])
 }
 
 /// A drawn count, which a wide distribution can put beyond the range of an `int`.
@@ -114,11 +108,14 @@ impl<const N: usize> Univariate<'_, N> {
         term: impl Fn(Real, [Real; N]) -> Result<Real> + Send + Sync + 'static,
         finish: fn(Real) -> Real,
     ) {
-        let outcome = Some((self.outcome.0, outcome));
-        let signature = Signature { outcome, parameters: self.parameters.to_vec() };
-        let overload = signature.overload(move |signature, columns, _| {
-            let terms = signature.apply(columns, &mut |y, rest| term(y, fixed(rest)))?;
-            Ok(finish(Real::sum(terms)).into())
+        let signature = Signature([&[(self.outcome.0, outcome)], &self.parameters[..]].concat());
+        let overload = signature.overload(move |signature, columns, rows, _| {
+            let term = |i| signature.row(columns, i).and_then(|(y, rest)| term(y, rest));
+            let sum = match rows {
+                None => Real::sum([term(0)?]),
+                Some(rows) => Real::sum((0..rows).map(term).collect::<Result<Vec<_>>>()?),
+            };
+            Ok(finish(sum).into())
         });
         self.table.insert(&format!("{}_{suffix}", self.name), overload);
     }
@@ -154,25 +151,22 @@ impl<const N: usize> Univariate<'_, N> {
     /// Adds `_rng`. A `draw` of NaN means that the parameters allow none.
     pub fn random(self, draw: fn(&mut dyn Rng, [f64; N]) -> f64) {
         let whole = self.outcome.1.is_whole();
-        let signature = Signature { outcome: None, parameters: self.parameters.to_vec() };
-        let overload = signature.overload(move |signature, columns, rng| {
-            let draws = signature.apply(columns, &mut |_, parameters| {
+        let signature = Signature::<N>(self.parameters.to_vec());
+        let overload = signature.overload(move |signature, columns, rows, rng| {
+            let mut one = |i| {
                 let mut values = [0.0; N];
-                for (value, &parameter) in values.iter_mut().zip(parameters) {
+                for (value, parameter) in values.iter_mut().zip(signature.row(columns, i)?.1) {
                     *value = constant(parameter)?;
                 }
                 let draw = draw(rng, values);
                 ensure(!draw.is_nan(), || {
                     format!("nothing can be drawn with parameters {values:?}")
                 })?;
-                Ok(draw.into())
-            })?;
-            let value = |draw: Real| {
-                if whole { drawn_count(constant(draw)?).into_value() } else { Ok(draw.into()) }
+                if whole { drawn_count(draw).into_value() } else { Ok(Value::Real(draw.into())) }
             };
-            match columns.iter().all(|column| column.rows().is_none()) {
-                true => value(draws[0]),
-                false => super::elementwise::array(draws.into_iter().map(value)),
+            match rows {
+                None => one(0),
+                Some(rows) => super::elementwise::array((0..rows).map(one)),
             }
         });
         self.table.insert(&format!("{}_rng", self.name), overload);

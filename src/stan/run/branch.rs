@@ -228,7 +228,7 @@ fn choose_flow(condition: Real, yes: Flow, no: Flow) -> Option<Flow> {
 }
 
 /// `yes` where `condition` holds and `no` elsewhere, if the two are of one size.
-fn choose(condition: Real, yes: &Value, no: &Value) -> Option<Value> {
+pub fn choose(condition: Real, yes: &Value, no: &Value) -> Option<Value> {
     let numbers = |a: &[Real], b: &[Real]| -> Vec<Real> {
         a.iter().zip(b).map(|(&a, &b)| condition.select(a, b)).collect()
     };

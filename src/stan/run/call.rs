@@ -47,6 +47,12 @@ impl Machine<'_> {
             let value = self.evaluate(argument)?;
             self.stack.push(value);
         }
+        if let Callee::Builtin { function, .. } = *callee
+            && self.draws.is_some()
+            && function.is_random()
+        {
+            return self.defer(function, given, start, call);
+        }
         // A function that needs a known int finds a real in the place of one that is not known.
         let varying_int = given
             .iter()

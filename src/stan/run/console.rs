@@ -4,9 +4,10 @@ use std::fmt::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Machine;
+use super::draw::untraceable;
 use crate::ir::Real;
 use crate::stan::ast::Printable;
-use crate::stan::source::Checked;
+use crate::stan::source::{Checked, Span};
 use crate::stan::value::Value;
 
 /// How many lines a model may print. Generated quantities run millions of times.
@@ -21,8 +22,18 @@ pub struct Console {
     lines: AtomicUsize,
 }
 
+impl Console {
+    /// A console with no lines left.
+    pub fn silent() -> Self {
+        Self { lines: AtomicUsize::new(MAX_LINES + 1) }
+    }
+}
+
 impl Machine<'_> {
-    pub(super) fn print(&mut self, items: &[Printable]) -> Checked<()> {
+    pub(super) fn print(&mut self, items: &[Printable], span: Span) -> Checked<()> {
+        if self.draws.is_some() {
+            return Err(untraceable(span));
+        }
         let lines = &self.console.lines;
         if lines.load(Ordering::Relaxed) > MAX_LINES {
             // A printed `_rng` or `_lp` call must have its effect however much was printed before.

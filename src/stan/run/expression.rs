@@ -2,7 +2,7 @@
 
 use super::branch::Flow;
 use super::{Machine, STEP, with_stack};
-use crate::ir::Real;
+use crate::ir::{Real, graph};
 use crate::model::Matrix;
 use crate::stan::ast::{Expr, ExprKind, Operator};
 use crate::stan::source::{Checked, Fault, Span};
@@ -101,6 +101,12 @@ impl Machine<'_> {
             O::Greater => a.gt(b),
             O::GreaterEqual => a.ge(b),
         };
+        if result.value().is_none()
+            && !matches!(operator, O::Add | O::Subtract | O::Multiply | O::Divide | O::Modulo)
+        {
+            // A truth value needs no check.
+            return Ok(result.into());
+        }
         typed(result, expr).map_err(|fault| blame_unassigned(fault, [a, b]))
     }
 
@@ -161,6 +167,10 @@ pub fn typed(number: Real, expr: &Expr) -> Checked<Value> {
                 "compute it as a real, for example by starting with `1.0 *`",
             )
             .about_values()),
+        (Type::Int, None) => {
+            graph::check(|| number.abs().le(f64::from(i32::MAX)) * number.equals(number.floor()));
+            Ok(Value::Real(number))
+        }
         _ => Ok(Value::Real(number)),
     }
 }

@@ -18,6 +18,8 @@ pub enum Pick {
     /// Both ends are included. The last is the container's own unless it is given.
     Range(i32, Option<i32>),
     Many(Arc<[i32]>),
+    /// One index that differs between draws. `lookup` replaces it before it is applied.
+    Varying(Real),
 }
 
 const ALL: Pick = Pick::Range(1, None);
@@ -88,6 +90,7 @@ impl Pick {
                 last => Ok((offset(first, size)?..=offset(last, size)?).collect()),
             },
             Self::Many(ref indices) => indices.iter().map(|&index| offset(index, size)).collect(),
+            Self::Varying(_) => unreachable!("a varying index is replaced by known ones"),
         }
     }
 }
@@ -229,6 +232,9 @@ impl Machine<'_> {
                         let indices = items.iter().map(|item| known_int(item, ROLE, at.span));
                         Pick::Many(indices.collect::<Checked<_>>()?)
                     }
+                    Value::Real(index) if self.draws.is_some() && index.value().is_none() => {
+                        Pick::Varying(index)
+                    }
                     one => Pick::One(known_int(&one, ROLE, at.span)?),
                 },
                 Index::Range(first, last) => {
@@ -243,6 +249,10 @@ impl Machine<'_> {
 
     pub(super) fn index(&mut self, base: &Expr, indices: &[Index], span: Span) -> Checked<Value> {
         let start = self.push_picks(indices)?;
+        if self.picks_vary(start) {
+            let container = self.evaluate(base)?;
+            return self.read_varying(&container, start, span);
+        }
         let part = match &*base.kind {
             ExprKind::Variable(name, slot) => read(self.variable(*slot), &self.picks[start..])
                 .map_err(|misfit| misfit.fault(Some(name), span)),
@@ -260,8 +270,11 @@ impl Machine<'_> {
         match (to, value) {
             (Destination::Variable { name, slot, indices }, value) => {
                 let start = self.push_picks(indices)?;
-                let (position, picks) =
-                    (self.base + slot - self.shared.len(), &self.picks[start..]);
+                let position = self.base + slot - self.shared.len();
+                if self.picks_vary(start) {
+                    return self.write_varying(position, start, &value, span);
+                }
+                let picks = &self.picks[start..];
                 if !picks.is_empty() {
                     self.work += value.extent() + copied_by_write(&self.stack[position], picks);
                 }

@@ -2,22 +2,23 @@
 //!
 //! Loops, indices and calls vanish by being executed, and what is left is the arithmetic on
 //! parameters, which `Real` records. On constants alone the same code is a plain interpreter, which
-//! is how transformed data and generated quantities are computed.
+//! is how transformed data is computed, and generated quantities that cannot be traced.
 
 mod branch;
 mod call;
 mod console;
 mod constraint;
 mod declaration;
+mod draw;
 mod expression;
 mod index;
 mod input;
+mod lookup;
 mod shape;
 mod statement;
 mod truncation;
 
 use rand::SeedableRng;
-use rand::rngs::Xoshiro256PlusPlus;
 use rustc_hash::FxHashMap;
 
 pub use console::Console;
@@ -28,7 +29,9 @@ use super::source::{Checked, Fault, Span};
 use super::value::Value;
 use crate::ir::Real;
 use crate::ir::graph::{self, MAX_NODES, Site};
+use crate::model::generated::Stream;
 use branch::Journal;
+use draw::Draws;
 use index::Pick;
 
 /// The work allowed for tracing a program, and for each draw's generated quantities. Touching one
@@ -57,12 +60,15 @@ pub struct Machine<'a> {
     calls: Vec<usize>,
     /// Indices on their way to being applied.
     picks: Vec<Pick>,
-    rng: Xoshiro256PlusPlus,
+    rng: Stream,
     work: usize,
+    most_work: usize,
     /// The log density so far, if the program ever reads it.
     target: Real,
     journal: Journal,
     sites: Option<Sites>,
+    /// The calls of `_rng` functions, if generated quantities are being traced.
+    draws: Option<Draws>,
 }
 
 /// Numbers each expression once for each chain of calls that reaches it.
@@ -82,11 +88,13 @@ impl<'a> Machine<'a> {
             base: 0,
             calls: Vec::new(),
             picks: Vec::new(),
-            rng: Xoshiro256PlusPlus::seed_from_u64(seed),
+            rng: Stream::seed_from_u64(seed),
             work: 0,
+            most_work: MAX_WORK,
             target: Real::ZERO,
             journal: Journal::default(),
             sites: None,
+            draws: None,
         }
     }
 
@@ -99,6 +107,11 @@ impl<'a> Machine<'a> {
     /// The place of each site. Site 0 has none.
     pub fn into_sites(self) -> Vec<Span> {
         self.sites.map(|sites| sites.spans).unwrap_or_default()
+    }
+
+    /// About how many statements and expressions have been run.
+    pub fn steps(&self) -> usize {
+        self.work / STEP
     }
 
     /// The variables declared so far, without the shared ones.
@@ -151,7 +164,7 @@ impl<'a> Machine<'a> {
     #[inline]
     fn spend(&mut self, work: usize, span: Span) -> Checked<()> {
         self.work = self.work.saturating_add(work);
-        if self.work > MAX_WORK || (self.sites.is_some() && graph::overflowed()) {
+        if self.work > self.most_work || (self.sites.is_some() && graph::overflowed()) {
             return Err(exhausted(span));
         }
         Ok(())

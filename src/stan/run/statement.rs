@@ -61,7 +61,7 @@ impl Machine<'_> {
             StatementKind::Continue => return Ok(Flow { continued: Real::ONE, ..Flow::NEXT }),
             StatementKind::Return(None) => return Ok(Flow { returned: Real::ONE, ..Flow::NEXT }),
             StatementKind::Return(Some(value)) => return self.evaluate(value).map(Flow::returning),
-            StatementKind::Print(items) => self.print(items)?,
+            StatementKind::Print(items) => self.print(items, span)?,
             StatementKind::Reject(items) => {
                 let cause = format!("the program rejects: {}", self.format(items)?);
                 return Err(span.fault(cause, "check the values that lead here").rejection());
