@@ -1,5 +1,7 @@
 //! From kept positions to the variables that users see, in f64.
 
+use std::sync::{Mutex, MutexGuard};
+
 use rayon::prelude::*;
 
 use super::code::Code;
@@ -18,6 +20,8 @@ pub struct Variables<'a> {
     model: &'a Model,
     code: Code<f64>,
     generator: Option<Generator<'a>>,
+    /// An array for each thread to run in. Making a large one takes longer than a draw does.
+    memories: Vec<Mutex<Vec<Row<f64>>>>,
     chains: usize,
     key: [u32; 4],
 }
@@ -25,7 +29,8 @@ pub struct Variables<'a> {
 impl<'a> Variables<'a> {
     pub fn new(model: &'a Model, chains: usize, seed: u64) -> Self {
         let (code, generator) = (Code::new(&model.report), Generator::new(model));
-        Self { model, code, generator, chains, key: rng::key(seed) }
+        let memories = (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect();
+        Self { model, code, generator, memories, chains, key: rng::key(seed) }
     }
 
     /// About how many operations one draw takes. An interpreter's are counted at the origin.
@@ -42,16 +47,13 @@ impl<'a> Variables<'a> {
     pub fn of(&self, kept: Vec<Row<f64>>, first_draw: usize, draws: usize) -> Result<Vec<f64>> {
         let (dim, count) = (self.model.dim(), self.model.variable_names().len());
         let mut rows = vec![Row::default(); backend::tiles(self.chains) * draws * count];
-        let length = self.code.rows.max(self.generator.as_ref().map_or(0, |own| own.rows));
         // The first error in order ends the work, so the one shown does not depend on the threads.
         (rows.par_chunks_mut(count.max(1)).enumerate())
-            .map_init(
-                || vec![Row::default(); length],
-                |memory, (index, variables)| {
-                    memory[..dim].copy_from_slice(&kept[index * dim..][..dim]);
-                    self.fill(memory, index / draws, first_draw + index % draws, variables)
-                },
-            )
+            .map(|(index, variables)| {
+                let mut memory = self.memory();
+                memory[..dim].copy_from_slice(&kept[index * dim..][..dim]);
+                self.fill(&mut memory, index / draws, first_draw + index % draws, variables)
+            })
             .find_first(Result::is_err)
             .transpose()?;
         drop(kept);
@@ -66,6 +68,14 @@ impl<'a> Variables<'a> {
                 }
             });
         Ok(values)
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Vec<Row<f64>>> {
+        let thread = rayon::current_thread_index().unwrap_or(0) % self.memories.len();
+        let mut memory = self.memories[thread].lock().expect("no draw panics");
+        let rows = self.code.rows.max(self.generator.as_ref().map_or(0, |own| own.rows));
+        memory.resize(rows, Row::default());
+        memory
     }
 
     /// The reported variables at the position with which `memory` starts.

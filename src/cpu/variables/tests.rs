@@ -168,6 +168,22 @@ fn what_cannot_be_traced_is_interpreted() {
 }
 
 #[test]
+fn draws_depend_on_neither_the_threads_nor_the_draws_before() {
+    let model = model("real u = normal_rng(sum(X * b), s); int k = u > 0 ? poisson_rng(u) : 0;");
+    let draws = |threads, first_draws: &[usize]| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| {
+            let variables = Variables::new(&model, CHAINS, 3);
+            let draw = |&first: &usize| variables.of(positions(&model), first, 1).unwrap();
+            first_draws.iter().map(draw).collect::<Vec<_>>()
+        })
+    };
+    let (alone, shared) = (draws(1, &[4, 5]), draws(3, &[5]));
+    assert_eq!(alone[1], shared[0]);
+    assert_ne!(alone[0], alone[1]);
+}
+
+#[test]
 fn the_work_of_a_draw_counts_how_it_is_computed() {
     let block = "vector[N] l; for (n in 1 : N) l[n] = normal_lpdf(y[n] | a, s);";
     let [none, traced, interpreted] =
