@@ -20,7 +20,6 @@ impl Model {
     }
 
     /// About how many operations of the tile interpreter the variables of one draw cost.
-    #[allow(dead_code, reason = "the sampler's budget does not count it yet")]
     pub(crate) fn draw_work(&self) -> usize {
         Variables::new(self, 1, 0).work()
     }

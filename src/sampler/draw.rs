@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::chains::Chains;
 use super::checks::{Checks, Verdict};
 use super::evidence::Evidence;
+use super::processor::Precision;
 use super::settings::{MOST_RUN_STEPS, Settings};
 use crate::cpu::Variables;
 use crate::diagnostics::{Draws, Variable};
@@ -17,7 +18,7 @@ const FIRST_ROUND: usize = 50;
 const MOST_GROWTH: f64 = 8.0;
 
 /// A run with no set length gives up after this many operations: under a minute of two cores.
-const WORK_BUDGET: f64 = 3e11;
+const WORK_BUDGET: f64 = 1e12;
 
 /// A software adapter is about this many times slower than the CPU path.
 const SOFTWARE_SLOWDOWN: f64 = 20.0;
@@ -26,7 +27,7 @@ const SOFTWARE_SLOWDOWN: f64 = 20.0;
 const LEAST_BUDGET_LEAPS: f64 = 20_000.0;
 
 /// What reporting and storing one number costs, in operations.
-const VARIABLE_WORK: usize = 50;
+const VARIABLE_WORK: usize = 200;
 
 /// The most numbers that one stretch of steps hands to the host, unless one draw has more.
 const MOST_KEPT: usize = 1 << 18;
@@ -130,9 +131,15 @@ impl Drawing<'_> {
     /// place of the one on work.
     fn budget(&self) -> usize {
         let chains = &*self.chains;
-        let slowdown = if chains.processor.is_software_gpu() { SOFTWARE_SLOWDOWN } else { 1.0 };
+        let slowdown = match chains.processor.precision() {
+            Precision::F64 => 2.0,
+            _ if chains.processor.is_software_gpu() => SOFTWARE_SLOWDOWN,
+            _ => 1.0,
+        };
         let (leap, leaps) = (slowdown * chains.leap_work() as f64, self.trajectory.mean_leaps());
-        let storing = (VARIABLE_WORK * chains.count * chains.model.variable_names().len()) as f64;
+        let draw =
+            VARIABLE_WORK * chains.model.variable_names().len() + 2 * chains.model.draw_work();
+        let storing = (chains.count * draw) as f64 / self.settings.thin as f64;
         let spent = leap * chains.gradient_evaluations as f64 / chains.count as f64;
         let steps =
             ((WORK_BUDGET - spent) / (leap * leaps + storing)).max(LEAST_BUDGET_LEAPS / leaps);

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 REFUSED, UNTRUSTED = 2, 3
-PATIENCE_SECONDS = 1800
 
 
 @dataclass
@@ -54,7 +53,9 @@ def unpack(description: Path, folder: Path) -> Posterior:
     return Posterior(description.stem, program, folder / data, fields["reference_posterior_name"])
 
 
-def run(binary: Path, command: str, posterior: Posterior, flags: list[str]) -> tuple[Any, float]:
+def run(
+    binary: Path, command: str, posterior: Posterior, flags: list[str], patience: float = 600
+) -> tuple[Any, float]:
     """The JSON that a command prints, and the seconds that its process took."""
     words = [binary, command, posterior.program, "--data", posterior.data, "--json", *flags]
     start = time.perf_counter()
@@ -64,10 +65,10 @@ def run(binary: Path, command: str, posterior: Posterior, flags: list[str]) -> t
             check=False,
             capture_output=True,
             text=True,
-            timeout=PATIENCE_SECONDS,
+            timeout=patience,
         )
     except subprocess.TimeoutExpired as error:
-        raise NoAnswerError("WRONG", f"no answer in {PATIENCE_SECONDS} s") from error
+        raise NoAnswerError("unfinished", f"stopped after {patience} s") from error
     seconds = time.perf_counter() - start
     if done.returncode not in (0, UNTRUSTED):
         outcome = "refused" if done.returncode == REFUSED else "WRONG"

@@ -34,6 +34,11 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--references", action="store_true", help="only those with reference draws")
     parser.add_argument("--seeds", type=int, default=5, help="runs of those with reference draws")
     parser.add_argument("--nuts", nargs="+", default=[], help="parts of names to hold to NUTS")
+    parser.add_argument("--nuts-draws", type=int, default=4000, help="a chain; a multiple of 20")
+    parser.add_argument("--max-seconds", type=float, help="passed on to `sample`")
+    parser.add_argument(
+        "--patience", type=float, default=600, help="seconds before a run is stopped"
+    )
     parser.add_argument(
         "--cache", type=Path, default=Path("target/conformance"), help="keeps the oracle's answers"
     )
@@ -70,7 +75,7 @@ def main() -> int:
             verdicts.append(verdict)
             references += [verdict] * is_reference
             took = "" if verdict.seconds is None else f"{verdict.seconds:.3f} s"
-            print(f"{verdict.outcome:9} {took:>9}  {path.stem}: {verdict.detail}", flush=True)
+            print(f"{verdict.outcome:10} {took:>9}  {path.stem}: {verdict.detail}", flush=True)
     if not verdicts:
         sys.exit("no posterior was found")
     report("with reference draws", references)

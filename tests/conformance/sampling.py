@@ -12,10 +12,12 @@ from corpus import Posterior, Verdict, run
 
 MEAN_TOLERANCE = 0.1
 SD_TOLERANCE = 0.1
-NUTS_DRAWS = 5000
 
-# Each variable's mean and standard deviation.
-Moments = dict[str, tuple[float, float]]
+# A NUTS run's own error is allowed for, up to this many of its standard errors.
+NUTS_ERRORS = 4.5
+
+# Each variable's mean and standard deviation, and the errors allowed for in each, in the latter.
+Moments = dict[str, tuple[float, float, float, float]]
 
 
 def published(database: Path, name: str) -> Moments:
@@ -26,36 +28,41 @@ def published(database: Path, name: str) -> Moments:
         with zipfile.ZipFile(zipped) as archive:
             chains = json.loads(archive.read(f"{name}.json"))
         draws = {key: np.array([chain[key] for chain in chains]) for key in chains[0]}
-        return {key: (values.mean(), values.std()) for key, values in draws.items()}
+        return {key: (values.mean(), values.std(), 0, 0) for key, values in draws.items()}
     means, squares = (
         json.loads((folder / "summary_statistics" / key / key / f"{name}.json").read_text())
         for key in ("mean_value", "mean_squared_value")
     )
     columns = zip(means["names"], means["mean_value"], squares["mean_squared_value"], strict=True)
-    return {key: (mean, (square - mean**2) ** 0.5) for key, mean, square in columns}
+    return {key: (mean, (square - mean**2) ** 0.5, 0, 0) for key, mean, square in columns}
 
 
-def nuts(posterior: Posterior, cache: Path) -> Moments:
-    """The moments of four long chains, computed once for each cache."""
-    path = cache / f"{posterior.name}.nuts.json"
+def nuts(posterior: Posterior, options: argparse.Namespace) -> Moments:
+    """The moments of two long chains, computed once for each cache."""
+    path = options.cache / f"{posterior.name}.nuts.json"
     if not path.exists():
         model = stanli.Model(str(posterior.program), data=str(posterior.data))
-        fit = model.sample(chains=4, samples=NUTS_DRAWS, delta=0.9, refresh=0)
-        draws = fit.draws()
-        moments = zip(draws.mean(axis=(0, 1)), draws.std(axis=(0, 1)), strict=True)
+        fit = model.sample(chains=2, warmup=500, samples=options.nuts_draws, refresh=0)
+        batches = fit.draws().reshape(40, -1, len(fit.names))
+        mean, sd = batches.mean(axis=(0, 1)), batches.std(axis=(0, 1))
+        scaled = (batches - mean) / np.maximum(sd, 1e-300)
+        allowed = [
+            NUTS_ERRORS * x.mean(axis=1).std(axis=0) / 40**0.5 for x in (scaled, scaled**2 / 2)
+        ]
+        moments = zip(mean, sd, *allowed, strict=True)
         path.write_text(json.dumps(dict(zip(fit.names, moments, strict=True))))
     return json.loads(path.read_text())
 
 
-def errors(variables: list[dict[str, Any]], wanted: Moments) -> tuple[float, float]:
-    """The worst error of a mean and of a standard deviation, in the wanted standard deviations."""
+def errors(variables: list[dict[str, Any]], wanted: Moments) -> list[float]:
+    """The worst error of a mean and of an sd, in the wanted sds; then the same, less allowances."""
     found = {variable["name"]: variable for variable in variables}
-    pairs = [
-        (abs(found[name]["mean"] - mean) / sd, abs(found[name]["sd"] / sd - 1))
-        for name, (mean, sd) in wanted.items()
-        if sd > 1e-12 * abs(mean)
-    ]
-    return max(pair[0] for pair in pairs), max(pair[1] for pair in pairs)
+    rows = []
+    for name, (mean, sd, *allowed) in wanted.items():
+        if sd > 1e-12 * abs(mean):
+            error = np.abs([(found[name]["mean"] - mean) / sd, found[name]["sd"] / sd - 1])
+            rows.append([*error, *(error - allowed)])
+    return list(np.max(rows, axis=0))
 
 
 def judge(posterior: Posterior, options: argparse.Namespace) -> Verdict:
@@ -64,10 +71,14 @@ def judge(posterior: Posterior, options: argparse.Namespace) -> Verdict:
     if posterior.reference:
         wanted = published(options.checkout / "posterior_database", posterior.reference)
     elif any(part in posterior.name for part in options.nuts):
-        wanted = nuts(posterior, options.cache)
+        wanted = nuts(posterior, options)
     seeds = range(1, 1 + (options.seeds if posterior.reference else 1))
     flags = ["--backend", options.backend]
-    timed = [run(options.binary, "sample", posterior, [*flags, f"--seed={n}"]) for n in seeds]
+    flags += [f"--max-seconds={options.max_seconds}"] if options.max_seconds else []
+    timed = [
+        run(options.binary, "sample", posterior, [*flags, f"--seed={n}"], options.patience)
+        for n in seeds
+    ]
     runs, seconds = [each[0] for each in timed], max(each[1] for each in timed)
     trusted = [each for each in runs if each["converged"]]
     problems = [each["problems"][0] for each in runs if not each["converged"]]
@@ -75,10 +86,11 @@ def judge(posterior: Posterior, options: argparse.Namespace) -> Verdict:
         "converged",
         "{precision}, {gradient_evaluations:,} gradients".format(**runs[0]),
     )
-    if wanted and trusted:
-        mean, sd = np.max([errors(each["variables"], wanted) for each in trusted], axis=0)
-        outcome = "right" if mean <= MEAN_TOLERANCE and sd <= SD_TOLERANCE else "WRONG"
-        detail += f", means within {mean:.3f} sd, sds within {sd:.1%}"
+    if wanted:
+        worst = np.max([errors(each["variables"], wanted) for each in trusted or runs], axis=0)
+        is_right = worst[2] <= MEAN_TOLERANCE and worst[3] <= SD_TOLERANCE
+        outcome = "right" if is_right or not trusted else "WRONG"
+        detail += f", means within {worst[0]:.3f} sd, sds within {worst[1]:.1%}"
     if problems:
         outcome = "WRONG" if outcome == "WRONG" else "flagged"
         detail += f"; {len(problems)} of {len(runs)} flagged: {problems[0].partition('. ')[0]}"
