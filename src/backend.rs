@@ -75,6 +75,7 @@ impl Plan {
 }
 
 /// What a stretch of steps did.
+#[derive(Default)]
 pub struct Outcome {
     pub tallies: Vec<Tally>,
     /// The kept positions, by tile of chains, then draw, then coordinate.
@@ -116,6 +117,12 @@ impl Ensemble {
     pub fn is_valid(&self, chain: usize) -> bool {
         self.tallies[chain].log_density.is_finite()
             && self.gradient(chain).iter().all(|g| g.is_finite())
+    }
+
+    pub fn mean(&self) -> Vec<f64> {
+        let mean =
+            |i| self.positions.iter().skip(i).step_by(self.dim).sum::<f64>() / self.chains() as f64;
+        (0..self.dim).map(mean).collect()
     }
 
     pub fn step_sizes(&self) -> Vec<f64> {

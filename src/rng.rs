@@ -27,7 +27,8 @@ pub enum Purpose {
 }
 
 impl Purpose {
-    pub const ALL: [Self; 6] = [Self::Noise, Self::Accept, Self::Jitter, Self::Generate, Self::Choice, Self::Batch];
+    pub const ALL: [Self; 6] =
+        [Self::Noise, Self::Accept, Self::Jitter, Self::Generate, Self::Choice, Self::Batch];
 }
 
 /// The random numbers of one tile of chains at one step.
@@ -142,7 +143,9 @@ impl Stream {
     pub fn rows<S: Simd>(self, simd: S, block: u32, rows: u32) -> [[u32; TILE]; 4] {
         let mut picks = [[0; TILE]; 4];
         for part in f32::PARTS {
-            for (picks, words) in picks.iter_mut().zip(self.words(simd, part, Purpose::Batch as u32, block)) {
+            for (picks, words) in
+                picks.iter_mut().zip(self.words(simd, part, Purpose::Batch as u32, block))
+            {
                 words.store_slice(&mut picks[16 * part..][..16]);
             }
         }

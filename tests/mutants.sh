@@ -20,7 +20,7 @@ mutate() {
     echo "caught in $1: $4"
 }
 
-mutate src/kernel/kinetic.rs cpu_f32 'rise - kinetic_gain' 'rise + kinetic_gain'
-mutate src/kernel/kinetic.rs cpu_f32 'log_uniform.simd_lt(log_ratio)' 'log_uniform.simd_le(zero)'
-mutate shaders/kernel/kinetic.wgsl gpu_thread 'rise - kinetic_gain' 'rise + kinetic_gain'
-mutate shaders/kernel/kinetic.wgsl gpu_thread 'log_uniform < log_ratio' 'log_uniform <= 0.0'
+mutate src/kernel/metropolis.rs cpu_f32 'rise - step.locals' 'rise + step.locals'
+mutate src/kernel/metropolis.rs cpu_f32 'log_uniform.simd_lt(log_ratio)' 'log_uniform.simd_le(zero)'
+mutate shaders/kernel/metropolis.wgsl gpu_thread 'rise() - locals' 'rise() + locals'
+mutate shaders/kernel/metropolis.wgsl gpu_thread 'log_uniform < log_ratio' 'log_uniform <= 0.0'

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import answers
+import family
 import others
 import scale
 import steps
@@ -23,6 +24,9 @@ SECTIONS: dict[str, Callable[[Path], str]] = {
     "answers": answers.compare,
     "large": scale.large_jobs,
     "summary": scale.summary,
+    "costs": family.costs,
+    "family": family.beside_blackjax,
+    "scaling": family.scaling,
     "corpus": others.compare,
 }
 

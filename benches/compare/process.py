@@ -53,7 +53,12 @@ def langevin(*words: object) -> Finished:
 def peer(script: str, *words: object, on_cpu: bool = True) -> Finished:
     """Run a script of `benches/peers`."""
     path = ROOT / "benches" / "peers" / f"{script}.py"
-    return run([sys.executable, path, *words], {"JAX_PLATFORMS": "cpu"} if on_cpu else {})
+    environment = {"JAX_PLATFORMS": "cpu"} if on_cpu else {}
+    # A CmdStan from conda compiles for a newer C++ library than Python may have loaded.
+    library = Path(os.environ.get("CMDSTAN", "/"), "../../lib/libstdc++.so.6")
+    if script == "nutpie_nuts" and library.exists():
+        environment["LD_PRELOAD"] = str(library)
+    return run([sys.executable, path, *words], environment)
 
 
 def workload(name: str, data: Path) -> list[object]:

@@ -185,6 +185,12 @@ impl Metric {
         }
     }
 
+    /// A diagonal metric with each scale multiplied by its factor.
+    pub(crate) fn rescaled(&self, factors: impl Iterator<Item = f64>) -> Self {
+        let scales = self.factors().values.into_iter().zip(factors).map(|(scale, by)| scale * by);
+        Self(Factor::Scaled(scales.collect(), Stretch::none(self.dim())))
+    }
+
     /// The metric whose factor is A times `matrix`.
     pub(super) fn times(&self, matrix: Mat<f64>) -> Self {
         Self(Factor::Dense(match &self.0 {

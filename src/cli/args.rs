@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Parser};
 use langevin::{
     BackendChoice, Data, Error, Hardware, Init, Layout, MetricChoice, Model, Precision, Result,
-    Sampler, Settings,
+    Settings,
 };
 
 use super::files;
+use super::method::MethodArgs;
 
 /// Many-chain Langevin sampling of Stan programs, on any GPU or on the CPU.
 #[derive(Parser)]
@@ -32,8 +33,10 @@ pub enum Command {
         /// Picks the points and the steps that are compared.
         #[arg(long, default_value_t = 1)]
         seed: u64,
+        #[command(flatten)]
+        method: MethodArgs,
     },
-    /// Time fixed-step MALA on the CPU and the GPU, over a sweep of chain counts.
+    /// Time fixed-step MALA, or another sampler, on the CPU and the GPU, over a sweep of chain counts.
     Bench {
         #[command(flatten)]
         job: JobArgs,
@@ -43,6 +46,8 @@ pub enum Command {
         /// Picks the starts and the steps.
         #[arg(long, default_value_t = 1)]
         seed: u64,
+        #[command(flatten)]
+        method: MethodArgs,
     },
     /// Print the complete WGSL that `sample` would run.
     Shader(SampleArgs),
@@ -89,9 +94,6 @@ pub struct JobArgs {
 pub struct SampleArgs {
     #[command(flatten)]
     pub job: JobArgs,
-    /// The method.
-    #[arg(long, value_enum, default_value_t)]
-    sampler: Sampler,
     /// How many chains [default: 64, or up to 4096 on a hardware GPU]
     #[arg(long)]
     chains: Option<usize>,
@@ -116,12 +118,6 @@ pub struct SampleArgs {
     /// Fix the step as an Euler-Maruyama time h = ε²/2.
     #[arg(long, allow_negative_numbers = true, conflicts_with = "step_size")]
     time_step: Option<f64>,
-    /// Fix the leapfrog steps of hmc or malt.
-    #[arg(long)]
-    leapfrog_steps: Option<u32>,
-    /// Fix the friction γ of malt: a leapfrog step keeps exp(−γε) of the momentum.
-    #[arg(long, allow_negative_numbers = true)]
-    friction: Option<f64>,
     /// auto, unit, diag, dense, low-rank, or a JSON file whose "inv_metric" holds variances or a covariance.
     #[arg(long, default_value = "auto")]
     metric: String,
@@ -134,6 +130,8 @@ pub struct SampleArgs {
     /// Mebibytes for the draws behind quantiles, ESS and R-hat [default: 128, or 16 KiB a variable]
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
     memory: Option<u32>,
+    #[command(flatten)]
+    method: MethodArgs,
 }
 
 impl JobArgs {
@@ -168,7 +166,6 @@ impl SampleArgs {
     pub fn settings(&self) -> Result<Settings> {
         Ok(Settings {
             hardware: self.job.hardware(),
-            sampler: self.sampler,
             chains: self.chains,
             warmup: self.warmup,
             draws: self.draws,
@@ -179,8 +176,6 @@ impl SampleArgs {
             step_size: self
                 .step_size
                 .or(self.time_step.map(|h| (2.0 * h).abs().sqrt().copysign(h))),
-            leapfrog_steps: self.leapfrog_steps,
-            friction: self.friction,
             metric: match self.metric.as_str() {
                 "auto" => MetricChoice::Auto,
                 "unit" => MetricChoice::Unit,
@@ -193,8 +188,8 @@ impl SampleArgs {
                 Ok(radius) => Init::Radius(radius),
                 Err(_) => Init::Values(Data::from_json_file(&self.init)?),
             },
-            seed: self.seed,
             memory: self.memory.map(|mebibytes| (mebibytes as usize) << 20),
+            ..self.method.settings(self.seed)?
         })
     }
 }

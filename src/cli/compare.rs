@@ -1,6 +1,8 @@
 //! `langevin verify` and `bench`: the GPU beside the CPU.
 
-use langevin::{BackendChoice, Comparison, Hardware, Precision, Processor, Result, Throughput};
+use langevin::{
+    BackendChoice, Comparison, Hardware, Precision, Processor, Result, Settings, Throughput,
+};
 use serde_json::json;
 
 use super::Output;
@@ -8,13 +10,13 @@ use super::args::JobArgs;
 use super::table::{fixed, name, significant, table};
 
 /// With `--backend cpu`, it is the CPU's f32 that is held to its f64.
-pub fn verify(job: &JobArgs, seed: u64) -> Result<Output> {
+pub fn verify(job: &JobArgs, settings: &Settings) -> Result<Output> {
     let (model, mut hardware) = (job.model()?, job.hardware());
     if hardware.backend == BackendChoice::Auto {
         hardware.backend = BackendChoice::Gpu;
     }
     let processor = Processor::open(&hardware)?;
-    let checks = langevin::verify(&model, &processor, seed)?;
+    let checks = langevin::verify(&model, &processor, settings)?;
     let passed = checks.iter().all(|check| check.passed);
     let adapter = processor.adapter().map(|adapter| adapter.name.as_str());
     let row = |check: &Comparison| {
@@ -36,8 +38,8 @@ pub fn verify(job: &JobArgs, seed: u64) -> Result<Output> {
     Ok(Output { is_trusted: passed, ..Output::of(job.json, &value, text) })
 }
 
-pub fn bench(job: &JobArgs, chains: &[usize], seed: u64) -> Result<Output> {
-    let rows = langevin::bench(&job.model()?, &processors(job.hardware())?, chains, seed)?;
+pub fn bench(job: &JobArgs, chains: &[usize], settings: &Settings) -> Result<Output> {
+    let rows = langevin::bench(&job.model()?, &processors(job.hardware())?, chains, settings)?;
     if rows.iter().any(|row| row.software_adapter) {
         eprintln!("note: a software adapter runs on the CPU; its speed says nothing of a GPU's");
     }

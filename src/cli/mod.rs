@@ -4,6 +4,7 @@ mod args;
 mod compare;
 mod files;
 mod inspect;
+mod method;
 mod sample;
 mod table;
 
@@ -61,8 +62,12 @@ fn run(command: Command) -> Result<Output> {
         Command::Sample(args) => sample::sample(&args),
         Command::Shader(args) => inspect::shader(&args),
         Command::Eval { job, at } => inspect::eval(&job, at.as_deref()),
-        Command::Verify { job, seed } => compare::verify(&job, seed),
-        Command::Bench { job, chains, seed } => compare::bench(&job, &chains, seed),
+        Command::Verify { job, seed, method } => {
+            compare::verify(&job, &method.settings(Some(seed))?)
+        }
+        Command::Bench { job, chains, seed, method } => {
+            compare::bench(&job, &chains, &method.settings(Some(seed))?)
+        }
         Command::Devices { json } => inspect::devices(json),
     }
 }

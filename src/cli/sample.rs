@@ -56,7 +56,7 @@ fn report(run: &Run) -> String {
         name(run.precision),
         significant(run.seconds.total, 2),
         significant(run.step_size, 3),
-        run.leapfrog_steps,
+        significant(run.leapfrog_steps, 2),
         match run.metric {
             MetricForm::Diagonal => "diagonal",
             MetricForm::LowRank => "low-rank",
@@ -64,7 +64,14 @@ fn report(run: &Run) -> String {
         },
         run.acceptance,
         table(header, 1, run.variables.iter().map(row)),
-        if run.converged { "All checks passed." } else { "These draws cannot be trusted:" },
+        match (run.converged, run.exact) {
+            (true, true) => "All checks passed.",
+            (true, false) =>
+                "The chains have mixed, but this sampler is biased: its law is not exactly the target.",
+            (false, true) => "These draws cannot be trusted:",
+            (false, false) =>
+                "This sampler is biased, and these draws cannot be trusted even as its own law:",
+        },
         problems.collect::<String>(),
     )
 }

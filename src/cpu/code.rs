@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::batch;
 use super::registers::{NOWHERE, Place, allot_registers, take_data_directly};
 use crate::ir::graph::Site;
 use crate::ir::{Address, Effect, Instr, Op, Program, Run, Stage, Table, Value, peel};
@@ -29,6 +30,8 @@ pub struct Routine<T> {
     pub steps: Vec<Step<T>>,
     pub rows_at_once: usize,
     pub site: Site,
+    /// For a minibatch, the rows of the whole table.
+    pub population: Option<u32>,
 }
 
 pub struct Step<T, Place = Operand> {
@@ -48,6 +51,8 @@ pub enum Action<T> {
     WithData(DataForm, Arc<[T]>),
     /// Repeats each row's constant for all chains.
     Spread(Arc<[T]>),
+    /// An action of a minibatch whose data or slots differ from chain to chain.
+    Picked(Box<Action<T>>),
     Gather(Address),
     Scatter(Address),
     ScatterAdd(Address),
@@ -101,6 +106,9 @@ impl<T: Float> Code<T> {
             let (first, runs) = (drafts.len(), &mut compiler.code.runs);
             match stage {
                 Stage::Map(table) => runs.push(Run { table: first, rows: 0..table.rows }),
+                &Stage::Batch { count, first: pick, .. } => {
+                    runs.push(Run { table: first, rows: pick..pick + count })
+                }
                 Stage::Sweep { runs: own, .. } => {
                     runs.extend(
                         own.iter().map(|run| Run { table: first + run.table, ..run.clone() }),
@@ -108,14 +116,18 @@ impl<T: Float> Code<T> {
                 }
             }
             for table in stage.tables() {
-                drafts.push((compiler.steps(table, matches!(stage, Stage::Map(_))), table));
+                let steps = compiler.steps(table, !matches!(stage, Stage::Sweep { .. }));
+                drafts.push(match stage {
+                    Stage::Batch { .. } => (batch::picking(steps), table, Some(table.rows as u32)),
+                    _ => (take_data_directly(steps), table, None),
+                });
             }
         }
         let mut code = compiler.code;
         let registers = code.rows;
-        for (steps, table) in drafts {
+        for (steps, table, population) in drafts {
             let (routine, end) = allot_registers(steps, table, registers);
-            code.routines.push(routine);
+            code.routines.push(Routine { population, ..routine });
             code.rows = code.rows.max(end);
         }
         code
@@ -142,7 +154,7 @@ impl<T: Float> Compiler<T> {
                 self.effect(table, effect, is_map, &places, &mut steps);
             }
         }
-        take_data_directly(steps)
+        steps
     }
 
     fn instruction(

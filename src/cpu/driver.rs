@@ -10,7 +10,10 @@ use crate::adapt::Metric;
 use crate::backend::{self, Backend, Engine, Ensemble, Outcome, Plan};
 use crate::error::Result;
 use crate::ir::Program;
-use crate::kernel::{self, Kept, Kernel, Preconditioner, SCALARS, Scalar, Slots, Step, Tally, Tile, metropolis, noise};
+use crate::kernel::{
+    self, Kept, Kernel, Preconditioner, SCALARS, Scalar, Slots, Step, Tally, Tile, metropolis,
+    noise,
+};
 use crate::math::row::{Float, Row, TILE};
 use crate::rng::{self, Stream};
 
@@ -64,11 +67,13 @@ impl<T: Float> Cpu<T> {
     }
 
     fn gather(&self, count: usize, vector: Kept) -> Vec<f64> {
- let dim = self.shared.program.dim;
- let mut values = Vec::with_capacity(count * dim);
+        let dim = self.shared.program.dim;
+        let mut values = Vec::with_capacity(count * dim);
         for chain in 0..count {
             values.extend(
-                self.tiles[chain / TILE].vectors[vector as usize * dim..][..dim].iter().map(|row| row.0[chain % TILE].to_f64()),
+                self.tiles[chain / TILE].vectors[vector as usize * dim..][..dim]
+                    .iter()
+                    .map(|row| row.0[chain % TILE].to_f64()),
             );
         }
         values
@@ -81,8 +86,8 @@ impl<T: Float> Backend for Cpu<T> {
         self.shared.metric = Preconditioner::new(metric);
         self.chains = step_sizes.len();
         let vectors = vec![Row::default(); 2 * dim + self.shared.kernel.kind.needs(dim).memory];
-let tile = || Tile { scalars: [Row::default(); SCALARS], vectors: vectors.clone() };
-self.tiles.resize_with(backend::tiles(self.chains), tile);
+        let tile = || Tile { scalars: [Row::default(); SCALARS], vectors: vectors.clone() };
+        self.tiles.resize_with(backend::tiles(self.chains), tile);
         for (index, tile) in self.tiles.iter_mut().enumerate() {
             tile.vectors[dim..].fill(Row::default());
             for lane in 0..TILE {
@@ -103,7 +108,8 @@ self.tiles.resize_with(backend::tiles(self.chains), tile);
         let mut kept = vec![Row::default(); self.tiles.len() * per_tile];
         let mut shares: Vec<&mut [Row<f64>]> = kept.chunks_mut(per_tile.max(1)).collect();
         shares.resize_with(self.tiles.len(), Default::default);
-        let work = plan.least_leaps(shared.kernel.kind, shared.program.dim) * (shared.program.work() + 16 * shared.program.dim);
+        let work = plan.least_leaps(shared.kernel.kind, shared.program.dim)
+            * (shared.program.work() + 16 * shared.program.dim);
         (self.tiles.par_iter_mut().zip(shares).enumerate())
             .with_min_len(LEAST_PARALLEL_WORK.div_ceil(work.max(1)))
             .for_each(|(index, (tile, kept))| shared.advance(plan, index, tile, kept));
@@ -134,9 +140,22 @@ impl<T: Float> Shared<T> {
         });
         let Workspace { memory, slots, locals } = &mut workspace;
         tile.scalars[Scalar::COUNTERS].fill(Row::default());
-        let stream = Stream { key: self.key, first_chain: (index * TILE) as u32, step: plan.first_step };
+        let stream =
+            Stream { key: self.key, first_chain: (index * TILE) as u32, step: plan.first_step };
         let (Plan { mode, trajectory, .. }, kernel, row) = (*plan, &self.kernel, Row::default());
-        let mut step = Step { kernel, mode, trajectory, dim, leap: 0, stream, size: row, log_density: row, tile, slots, locals };
+        let mut step = Step {
+            kernel,
+            mode,
+            trajectory,
+            dim,
+            leap: 0,
+            stream,
+            size: row,
+            log_density: row,
+            tile,
+            slots,
+            locals,
+        };
         let mut kept = kept.iter_mut();
         dispatch!(Level::new(), simd => {
             for count in 1..=plan.steps {
@@ -168,7 +187,12 @@ impl<T: Float> Shared<T> {
             }
         }
         self.code.evaluate_batch(memory, step.stream);
-        self.metric.apply(simd, true, &memory[results as usize..][..dim], step.vector(Slots::Latest));
+        self.metric.apply(
+            simd,
+            true,
+            &memory[results as usize..][..dim],
+            step.vector(Slots::Latest),
+        );
         step.log_density = memory[self.program.log_density() as usize];
         let is_over = kernel::after_gradient(simd, step);
         step.leap += 1;

@@ -5,10 +5,12 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
+use super::batch::{self, Picks};
 use super::code::{Action, Code, DataForm, Operand, Step};
 use crate::ir::{Address, Op, Run};
 use crate::math::row::{Float, Row, splat};
 use crate::math::{product, special, vector};
+use crate::rng::Stream;
 
 impl<T: Float> Code<T> {
     /// An array to run in. The program's slots come first.
@@ -27,22 +29,31 @@ impl<T: Float> Code<T> {
 
     /// Runs the whole program.
     pub fn evaluate(&self, memory: &mut [Row<T>]) {
+        self.evaluate_batch(memory, Stream::default());
+    }
+
+    /// Runs the whole program, with any minibatches drawn from `stream`.
+    pub fn evaluate_batch(&self, memory: &mut [Row<T>], stream: Stream) {
         for &row in &self.compensations {
             memory[row] = Row::default();
         }
-        self.run(&self.runs, memory);
+        self.run(&self.runs, memory, stream);
     }
 
     #[inline(never)]
-    pub fn run(&self, runs: &[Run], memory: &mut [Row<T>]) {
+    pub fn run(&self, runs: &[Run], memory: &mut [Row<T>], stream: Stream) {
+        let mut picks = Vec::new();
         dispatch!(Level::new(), simd => {
             for run in runs {
                 let routine = &self.routines[run.table];
                 let mut first = run.rows.start;
                 while first < run.rows.end {
                     let end = run.rows.end.min(first + routine.rows_at_once);
+                    if let Some(population) = routine.population {
+                        batch::pick(simd, stream, first..end, population, &mut picks);
+                    }
                     for step in &routine.steps {
-                        execute(simd, step, first..end, memory);
+                        execute(simd, step, first..end, &picks, memory);
                     }
                     first = end;
                 }
@@ -91,7 +102,13 @@ macro_rules! elementwise {
 }
 
 #[inline(always)]
-fn execute<S: Simd, T: Float>(simd: S, step: &Step<T>, rows: Range<usize>, memory: &mut [Row<T>]) {
+fn execute<S: Simd, T: Float>(
+    simd: S,
+    step: &Step<T>,
+    rows: Range<usize>,
+    picks: &[Picks],
+    memory: &mut [Row<T>],
+) {
     let first = rows.start;
     let ends = || (Cursor::new(step.inputs[0], first), Cursor::new(step.outputs[0], first));
     match &step.action {
@@ -142,6 +159,7 @@ fn execute<S: Simd, T: Float>(simd: S, step: &Step<T>, rows: Range<usize>, memor
                 }
             }
         }
+        Action::Picked(action) => batch::execute(simd, action, step, picks, memory),
         Action::Total => total(simd, step, rows, memory),
         Action::Dot { matrix, columns, vector } => {
             let (_, output) = ends();

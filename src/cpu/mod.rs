@@ -1,5 +1,6 @@
 //! The CPU back end: the reference that the GPU is held to, and a fast path in its own right.
 
+mod batch;
 mod code;
 mod draw;
 mod driver;

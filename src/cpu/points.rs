@@ -57,7 +57,7 @@ pub fn find_fault<T: Float>(program: &Program, point: &[f64]) -> Option<Fault> {
     let is_spoilt = |row: &Row<T>| !row.0[0].to_f64().is_finite();
     let mut fault = None;
     for runs in code.runs.chunk_by(|a, b| a.table == b.table) {
-        code.run(runs, &mut memory);
+        code.run(runs, &mut memory, Default::default());
         let site = code.routines[runs[0].table].site;
         if is_spoilt(&memory[program.log_density() as usize]) {
             return Some(Fault::LogDensity(site));

@@ -95,7 +95,7 @@ pub fn allot_registers<T: Float>(
         outputs: outputs.map(resolve),
     });
     (
-        Routine { steps: resolved.collect(), rows_at_once, site: table.site },
+        Routine { steps: resolved.collect(), rows_at_once, site: table.site, population: None },
         first + holders.len() * rows_at_once,
     )
 }

@@ -132,12 +132,7 @@ impl Gpu {
     }
 
     /// The dispatches of the next `leaps` leaps, for this many workgroups of chains. `params` moves on.
-    fn dispatches(
-        &self,
-        params: &mut Params,
-        leaps: usize,
-        groups: usize,
-    ) -> Vec<Dispatch<'_>> {
+    fn dispatches(&self, params: &mut Params, leaps: usize, groups: usize) -> Vec<Dispatch<'_>> {
         let dispatch = |entry: usize, params: Params, groups: [usize; 2]| Dispatch {
             pipeline: &self.pipelines[entry],
             params,
@@ -197,7 +192,8 @@ impl Gpu {
         let most = MOST_DISPATCHES.div_ceil(each).saturating_mul(self.leaps_a_dispatch());
         device.write(status, &[0u32; 2]);
         let (scalars, drawn) = (SCALARS * self.capacity, backend::tiles(chains.len()) * tile_words);
-        let (mut left, mut total, mut pace) = (plan.least_leaps(self.shape.kind, self.dim), 0, self.pace);
+        let (mut left, mut total, mut pace) =
+            (plan.least_leaps(self.shape.kind, self.dim), 0, self.pace);
         let words = loop {
             while left > 0 {
                 let (leaps, start) = (pace.min(left), Instant::now());

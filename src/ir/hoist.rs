@@ -10,11 +10,7 @@ use super::terms::body_summands;
 
 pub fn hoist(program: &mut Program) {
     for mut stage in std::mem::take(&mut program.stages) {
-        let tables = match &mut stage {
-            Stage::Map(table) => std::slice::from_mut(table),
-            Stage::Sweep { tables, .. } => tables,
-        };
-        for table in tables {
+        for table in stage.tables_mut() {
             let (once, each_row) = Splitter::new(table, program).split();
             program.stages.extend((!once.effects.is_empty()).then_some(Stage::Map(once)));
             *table = each_row;

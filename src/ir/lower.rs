@@ -1,5 +1,7 @@
 //! The pipeline from a graph to a program.
 
+use std::sync::Arc;
+
 use super::cut::Fate;
 use super::graph::{Graph, Term};
 use super::program::{Address, Program, Slot, Stage, Table};
@@ -23,10 +25,8 @@ pub enum Passes {
 pub fn lower_density(graph: &Graph, passes: Passes) -> Program {
     let terms = if passes == Passes::All { terms::summands(graph) } else { graph.terms.clone() };
     let roots: Vec<Root> = added(graph, &terms).collect();
-    let (mut program, clear) = forward(graph, &roots, 0, passes);
-    autodiff::differentiate(&mut program, passes == Passes::All);
-    program.stages.insert(0, clear);
-    program
+    let draft = Arc::new(Draft::new(graph, &roots, 0, passes));
+    Program { draft: Some(draft.clone()), ..draft.gradient(true) }
 }
 
 /// The program that computes `values`, and the sum of `terms` in the place of a log density.
@@ -36,8 +36,9 @@ pub fn lower_values(graph: &Graph, values: &[Real], terms: &[Term], passes: Pass
         .map(|(slot, &value)| Root { value, weight: 1.0, slot, adds: false, class: 0 })
         .chain(added(graph, terms))
         .collect();
-    let (mut program, clear) = forward(graph, &roots, values.len(), passes);
-    program.stages.insert(0, clear);
+    let draft = Draft::new(graph, &roots, values.len(), passes);
+    let mut program = draft.forward(true);
+    program.stages.insert(0, draft.clear);
     program
 }
 
@@ -53,28 +54,52 @@ fn added(graph: &Graph, terms: &[Term]) -> impl Iterator<Item = Root> {
     })
 }
 
-/// The forward pass, and the stage that must clear its sums first.
-fn forward(graph: &Graph, roots: &[Root], results: usize, passes: Passes) -> (Program, Stage) {
-    let dim = graph.inputs;
-    let optimise = passes == Passes::All;
-    let least = if passes == Passes::None { Fate::Stored } else { Fate::Inline };
-    let gathered = rows::gather(graph, roots, dim + 1 + results, least);
-    let mut program = Program {
-        dim,
-        slots: gathered.producers.len(),
-        results: dim as Slot + 1,
-        offset: 0.0,
-        stages: schedule::stages(&gathered, graph.sites.len(), optimise),
-    };
-    if optimise {
-        program.stages = squares::reduce(program.stages);
-        hoist::hoist(&mut program);
+/// The forward pass as it was gathered, and the stage that must clear its sums first.
+#[derive(Debug)]
+pub struct Draft {
+    program: Program,
+    clear: Stage,
+    passes: Passes,
+}
+
+impl Draft {
+    fn new(graph: &Graph, roots: &[Root], results: usize, passes: Passes) -> Self {
+        let dim = graph.inputs;
+        let least = if passes == Passes::None { Fate::Stored } else { Fate::Inline };
+        let gathered = rows::gather(graph, roots, dim + 1 + results, least);
+        let program = Program {
+            dim,
+            slots: gathered.producers.len(),
+            results: dim as Slot + 1,
+            offset: 0.0,
+            stages: schedule::stages(&gathered, graph.sites.len(), passes == Passes::All),
+            draft: None,
+        };
+        let mut sums = gathered.sums;
+        sums.push(program.log_density());
+        let rows = sums.len();
+        Self { program, clear: Stage::Map(Table::clear(Address::of(sums), rows)), passes }
     }
-    if passes != Passes::None {
-        merge::merge(&mut program.stages);
+
+    fn forward(&self, shortens: bool) -> Program {
+        let mut program = self.program.clone();
+        if self.passes == Passes::All {
+            if shortens {
+                program.stages = squares::reduce(program.stages);
+            }
+            hoist::hoist(&mut program);
+        }
+        if shortens && self.passes != Passes::None {
+            merge::merge(&mut program.stages);
+        }
+        program
     }
-    let mut sums = gathered.sums;
-    sums.push(program.log_density());
-    let rows = sums.len();
-    (program, Stage::Map(Table::clear(Address::of(sums), rows)))
+
+    /// The program for the log density and its gradient. Unless it `shortens` sums, they keep their rows.
+    pub(super) fn gradient(&self, shortens: bool) -> Program {
+        let mut program = self.forward(shortens);
+        autodiff::differentiate(&mut program, self.passes == Passes::All);
+        program.stages.insert(0, self.clear.clone());
+        program
+    }
 }

@@ -7,10 +7,13 @@
 //! 5. `squares` and `merge` shorten sums, and `hoist` moves what all rows share out of a table.
 //! 6. `autodiff` adds the reverse pass.
 //!
-//! `rounds` first splits a trace that pauses for calls to the host.
+//! `rounds` first splits a trace that pauses for calls to the host. `batch` and `compose` make other
+//! targets from finished programs.
 
 mod autodiff;
+mod batch;
 mod body;
+mod compose;
 mod cut;
 pub mod graph;
 mod hoist;

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::graph::Site;
+use super::lower::Draft;
 use super::op::Op;
 
 /// An index into a chain's memory.
@@ -15,7 +16,7 @@ pub type Slot = u32;
 /// An index into a table's body.
 pub type Value = usize;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Program {
     pub dim: usize,
     pub slots: usize,
@@ -25,14 +26,19 @@ pub struct Program {
     /// would only cost precision.
     pub offset: f64,
     pub stages: Vec<Stage>,
+    /// For a log density, its form before any sum was shortened.
+    pub draft: Option<Arc<Draft>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Stage {
     /// Rows that do not depend on each other.
     Map(Table),
     /// A recurrence: runs that must go in order. The rows of one run are independent.
     Sweep { tables: Vec<Table>, runs: Vec<Run> },
+    /// So many rows of the table, which each chain picks anew at each step. They take the step's random
+    /// rows from number `first` on. No address is `Strided`.
+    Batch { table: Table, count: usize, first: usize },
 }
 
 #[derive(Clone, Debug)]
@@ -42,7 +48,7 @@ pub struct Run {
 }
 
 /// Straight-line code, done once for each row.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Table {
     pub rows: usize,
     pub body: Vec<Instr>,
@@ -98,21 +104,32 @@ impl Program {
         self.dim as Slot
     }
 
-    pub fn tables(&self) -> impl Iterator<Item = &Table> {
-        self.stages.iter().flat_map(Stage::tables)
-    }
-
     /// The number of scalar operations in one evaluation.
     pub fn work(&self) -> usize {
-        self.tables().map(|table| table.rows * table.row_work()).sum()
+        self.stages.iter().map(Stage::work).sum()
     }
 }
 
 impl Stage {
     pub fn tables(&self) -> &[Table] {
         match self {
-            Self::Map(table) => std::slice::from_ref(table),
+            Self::Map(table) | Self::Batch { table, .. } => std::slice::from_ref(table),
             Self::Sweep { tables, .. } => tables,
+        }
+    }
+
+    pub(super) fn tables_mut(&mut self) -> &mut [Table] {
+        match self {
+            Self::Map(table) | Self::Batch { table, .. } => std::slice::from_mut(table),
+            Self::Sweep { tables, .. } => tables,
+        }
+    }
+
+    pub fn work(&self) -> usize {
+        match self {
+            // Each chain fetches its own data, which costs several operations a number.
+            Self::Batch { table, count, .. } => count * (50 + 4 * table.row_work()),
+            _ => self.tables().iter().map(|table| table.rows * table.row_work()).sum(),
         }
     }
 }
@@ -127,6 +144,20 @@ impl Table {
     /// The number of scalar operations in one row.
     pub fn row_work(&self) -> usize {
         self.body.len() + self.effects.len() + self.matrices().map(|m| m.columns).sum::<usize>()
+    }
+
+    /// Replaces every address.
+    pub(super) fn readdress(&mut self, change: impl Fn(&Address) -> Address) {
+        for instr in &mut self.body {
+            if let Instr::Load(address) | Instr::Dot(_, address) = instr {
+                *address = change(address);
+            }
+        }
+        for Effect::Store(address, _) | Effect::Add(address, _) | Effect::AddRow(_, address, _) in
+            &mut self.effects
+        {
+            *address = change(address);
+        }
     }
 
     /// For each value, whether it is computed from an instruction that passes `test`, or is one.

@@ -28,7 +28,7 @@ pub fn reduce(stages: Vec<Stage>) -> Vec<Stage> {
             Some(tables) => tables.into_iter().map(Stage::Map).collect(),
             None => vec![stage],
         },
-        Stage::Sweep { .. } => vec![stage],
+        _ => vec![stage],
     };
     stages.into_iter().flat_map(reduce).collect()
 }

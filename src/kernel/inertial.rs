@@ -12,17 +12,18 @@ use crate::math::row::Float;
 
 #[inline(always)]
 pub fn before_gradient<S: Simd, T: Float>(chain: &mut Chain<S, T>) {
-let [memory, noise] = chain.trajectory.refreshment();
-for i in 0..chain.dim {
-let kept = chain.recall(Memory, i).mul_add(T::of(memory), chain.load(Noise, i) * T::of(noise));
-let momentum = chain.step_size.mul_add(chain.recall(Gradient, i), kept);
-chain.store(Spare, i, momentum);
-chain.store(Shift, i, chain.step_size * momentum);
-}
+    let [memory, noise] = chain.trajectory.refreshment();
+    for i in 0..chain.dim {
+        let kept =
+            chain.recall(Memory, i).mul_add(T::of(memory), chain.load(Noise, i) * T::of(noise));
+        let momentum = chain.step_size.mul_add(chain.recall(Gradient, i), kept);
+        chain.store(Spare, i, momentum);
+        chain.store(Shift, i, chain.step_size * momentum);
+    }
 }
 
 #[inline(always)]
 pub fn after_gradient<S: Simd, T: Float>(chain: &mut Chain<S, T>) -> bool {
-chain.set_local(GAIN, chain.slope());
-true
+    chain.set_local(GAIN, chain.slope());
+    true
 }

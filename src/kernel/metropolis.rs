@@ -42,17 +42,14 @@ pub fn begin<S: Simd, T: Float>(simd: S, step: &Step<T>) -> Row<T> {
 
 /// Accepts or rejects.
 #[inline(always)]
-pub fn finish<S: Simd, T: Float>(
-    simd: S,
-    step: &mut Step<T>,
-    proposal: &[Row<T>],
-) {
+pub fn finish<S: Simd, T: Float>(simd: S, step: &mut Step<T>, proposal: &[Row<T>]) {
     let uniform = step.stream.uniform::<S, T>(simd, Purpose::Accept);
     let (zero, one) = (splat::<S, T>(simd, 0.0), splat::<S, T>(simd, 1.0));
     let tile = &mut *step.tile;
     let mut accepted = Row::default();
     for part in T::PARTS {
-        let [current, own_step_size, last_ratio, acceptances, moves, invalid, leaps, ..] = &mut tile.scalars;
+        let [current, own_step_size, last_ratio, acceptances, moves, invalid, leaps, ..] =
+            &mut tile.scalars;
         let log_density = step.log_density.get(simd, part);
         let rise = log_density - current.get(simd, part);
         let log_ratio = rise - step.locals[GAIN].get(simd, part);
@@ -83,7 +80,9 @@ pub fn finish<S: Simd, T: Float>(
         accepted.set(part, accept.select(one, zero));
     }
     let (position, rest) = tile.vectors.split_at_mut(step.dim);
-    for (old, new) in [(position, proposal), (rest, &step.slots[Slots::Latest as usize * step.dim..])] {
+    for (old, new) in
+        [(position, proposal), (rest, &step.slots[Slots::Latest as usize * step.dim..])]
+    {
         for (old, new) in old.iter_mut().zip(new) {
             for part in T::PARTS {
                 let accept = accepted.get(simd, part).simd_gt(zero);

@@ -123,27 +123,30 @@ impl Move {
 /// Runs `$function` of the step's move on each part of the tile, and passes its results to `$then`.
 macro_rules! each_part {
     ($simd:ident, $step:ident, $function:ident, $then:expr) => {
-        $simd.vectorize(#[inline(always)] || {
-            for part in T::PARTS {
-                let chain = &mut Chain::new($simd, $step, part);
-                $then(match chain.kernel.kind {
-                    Move::Kinetic => kinetic::$function(chain),
-                    Move::Overdamped => overdamped::$function(chain),
-                    Move::Barker => barker::$function(chain),
-                    Move::Implicit => implicit::$function(chain),
-                    Move::Automala => automala::$function(chain),
-                    Move::Manifold => manifold::$function(chain),
-                    Move::Rms => rms::$function(chain),
-                    Move::Inertial => inertial::$function(chain),
-                });
-            }
-        })
+        $simd.vectorize(
+            #[inline(always)]
+            || {
+                for part in T::PARTS {
+                    let chain = &mut Chain::new($simd, $step, part);
+                    $then(match chain.kernel.kind {
+                        Move::Kinetic => kinetic::$function(chain),
+                        Move::Overdamped => overdamped::$function(chain),
+                        Move::Barker => barker::$function(chain),
+                        Move::Implicit => implicit::$function(chain),
+                        Move::Automala => automala::$function(chain),
+                        Move::Manifold => manifold::$function(chain),
+                        Move::Rms => rms::$function(chain),
+                        Move::Inertial => inertial::$function(chain),
+                    });
+                }
+            },
+        )
     };
 }
 
 #[inline(never)]
 pub fn before_gradient<S: Simd, T: Float>(simd: S, step: &mut Step<T>) {
-    each_part!(simd, step, before_gradient, drop);
+    each_part!(simd, step, before_gradient, |()| ());
 }
 
 /// Whether every chain of the tile has ended its step. One that ends early must then stand still.

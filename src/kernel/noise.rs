@@ -39,13 +39,20 @@ fn to_stable<S: Simd>(radial: u32x16<S>, angular: u32x16<S>, alpha: f32) -> f32x
     let [sine, cosine] = sin_cos::<S, f32>(angle * (0.5 * alpha));
     let whole = sin_cos::<S, f32>(angle)[1].max(least);
     let rest = sin_cos::<S, f32>(angle * (1.0 - alpha))[1].max(least);
-    let power = log_of_positive::<S, f32>(rest / wait) * (1.0 - alpha) - log_of_positive::<S, f32>(whole);
+    let power =
+        log_of_positive::<S, f32>(rest / wait) * (1.0 - alpha) - log_of_positive::<S, f32>(whole);
     sine * cosine * 2.0 * exp::<S, f32>(power / alpha)
 }
 
 /// The noise of coordinates `4 × block` to `4 × block + 3`, for one leap.
 #[inline(always)]
-pub fn draw_noise<S: Simd>(simd: S, stream: Stream, law: Law, leap: u32, block: u32) -> [Row<f32>; 4] {
+pub fn draw_noise<S: Simd>(
+    simd: S,
+    stream: Stream,
+    law: Law,
+    leap: u32,
+    block: u32,
+) -> [Row<f32>; 4] {
     let (purpose, mut rows) = (Purpose::Noise as u32 | leap << 8, [Row::default(); 4]);
     for part in f32::PARTS {
         if law == Law::Normal {
@@ -61,8 +68,12 @@ pub fn draw_noise<S: Simd>(simd: S, stream: Stream, law: Law, leap: u32, block: 
             let words = stream.words(simd, part, purpose, 2 * block + half);
             for (row, words) in rows.iter_mut().zip(words.chunks(2)) {
                 match law {
-                    Law::Student(freedom) => row.set(part, to_student(words[0], words[1], freedom as f32)),
-                    Law::Stable(alpha) => row.set(part, to_stable(words[0], words[1], alpha as f32)),
+                    Law::Student(freedom) => {
+                        row.set(part, to_student(words[0], words[1], freedom as f32))
+                    }
+                    Law::Stable(alpha) => {
+                        row.set(part, to_stable(words[0], words[1], alpha as f32))
+                    }
                     Law::Normal => {}
                 }
             }
@@ -84,17 +95,27 @@ pub fn refresh<S: Simd, T: Float>(simd: S, step: &mut Step<T>) {
         #[inline(always)]
         || {
             for (block, rows) in (0..).zip(step.vector(Slots::Noise).chunks_mut(4)) {
-                for (row, fresh) in rows.iter_mut().zip(draw_noise(simd, stream, law, leap, block)) {
+                for (row, fresh) in rows.iter_mut().zip(draw_noise(simd, stream, law, leap, block))
+                {
                     let fresh = fresh.cast::<T>();
                     for part in T::PARTS {
                         let (old, fresh) = (row.get(simd, part), fresh.get(simd, part));
-                        row.set(part, if leap == 0 { fresh } else { old.mul_add(T::of(memory), fresh * T::of(noise)) });
+                        row.set(
+                            part,
+                            if leap == 0 {
+                                fresh
+                            } else {
+                                old.mul_add(T::of(memory), fresh * T::of(noise))
+                            },
+                        );
                     }
                 }
             }
             let spare = &mut step.slots[Slots::Spare as usize * step.dim..][..uniforms];
             for (block, rows) in (0..).zip(spare.chunks_mut(4)) {
-                for (row, fresh) in rows.iter_mut().zip(stream.uniforms(simd, Purpose::Choice, block)) {
+                for (row, fresh) in
+                    rows.iter_mut().zip(stream.uniforms(simd, Purpose::Choice, block))
+                {
                     *row = fresh.cast();
                 }
             }

@@ -13,9 +13,9 @@ use fearless_simd::prelude::*;
 
 use super::chain::Slots::{Latest, Noise, Shift};
 use super::chain::{Chain, GAIN};
-use super::state::Kept::{Gradient};
-use crate::math::row::Float;
 use super::noise::Law;
+use super::state::Kept::Gradient;
+use crate::math::row::Float;
 use crate::math::vector::{exp, log, log1p};
 
 #[inline(always)]
@@ -29,7 +29,8 @@ fn pull<S: Simd, T: Float>(chain: &Chain<S, T>, at_proposal: bool) -> T::Vector<
     let (half, mut square) = (chain.step_size * T::of(0.5), chain.of(0.0));
     for i in 0..if chain.kernel.is_tamed { chain.dim } else { 0 } {
         if is_moving(chain, i) {
-            let gradient = if at_proposal { chain.load(Latest, i) } else { chain.recall(Gradient, i) };
+            let gradient =
+                if at_proposal { chain.load(Latest, i) } else { chain.recall(Gradient, i) };
             square = gradient.mul_add(gradient, square);
         }
     }
@@ -38,31 +39,36 @@ fn pull<S: Simd, T: Float>(chain: &Chain<S, T>, at_proposal: bool) -> T::Vector<
 
 #[inline(always)]
 pub fn before_gradient<S: Simd, T: Float>(chain: &mut Chain<S, T>) {
-let (step_size, pull) = (chain.step_size, pull(chain, false));
-let scale = match chain.kernel.law {
-Law::Stable(alpha) => exp::<S, T>(log::<S, T>(step_size * step_size * T::of(0.5)) / T::of(alpha)),
-_ => step_size,
-};
-for i in 0..chain.dim {
-let shift = (step_size * pull).mul_add(chain.recall(Gradient, i), scale * chain.load(Noise, i));
-chain.store(Shift, i, if is_moving(chain, i) { shift } else { chain.of(0.0) });
-}
+    let (step_size, pull) = (chain.step_size, pull(chain, false));
+    let scale = match chain.kernel.law {
+        Law::Stable(alpha) => {
+            exp::<S, T>(log::<S, T>(step_size * step_size * T::of(0.5)) / T::of(alpha))
+        }
+        _ => step_size,
+    };
+    for i in 0..chain.dim {
+        let shift =
+            (step_size * pull).mul_add(chain.recall(Gradient, i), scale * chain.load(Noise, i));
+        chain.store(Shift, i, if is_moving(chain, i) { shift } else { chain.of(0.0) });
+    }
 }
 
 #[inline(always)]
 pub fn after_gradient<S: Simd, T: Float>(chain: &mut Chain<S, T>) -> bool {
-let (out, back, mut gain) = (pull(chain, false), pull(chain, true), chain.of(0.0));
-for i in 0..chain.dim {
-// The way back needs noise of −(noise + extra), whose square is greater by `growth`.
-let (noise, latest) = (chain.load(Noise, i), chain.load(Latest, i));
-let extra = out.mul_add(chain.recall(Gradient, i), back * latest);
-let growth = extra * noise.mul_add(T::of(2.0), extra);
-gain += match chain.kernel.law {
-_ if !is_moving(chain, i) => latest.is_finite().select(chain.of(0.0), latest),
-Law::Student(freedom) => log1p::<S, T>(growth / noise.mul_add(noise, T::of(freedom))) * T::of(freedom + 1.0),
-_ => growth,
-};
-}
-chain.set_local(GAIN, gain * T::of(0.5));
-true
+    let (out, back, mut gain) = (pull(chain, false), pull(chain, true), chain.of(0.0));
+    for i in 0..chain.dim {
+        // The way back needs noise of −(noise + extra), whose square is greater by `growth`.
+        let (noise, latest) = (chain.load(Noise, i), chain.load(Latest, i));
+        let extra = out.mul_add(chain.recall(Gradient, i), back * latest);
+        let growth = extra * noise.mul_add(T::of(2.0), extra);
+        gain += match chain.kernel.law {
+            _ if !is_moving(chain, i) => latest.is_finite().select(chain.of(0.0), latest),
+            Law::Student(freedom) => {
+                log1p::<S, T>(growth / noise.mul_add(noise, T::of(freedom))) * T::of(freedom + 1.0)
+            }
+            _ => growth,
+        };
+    }
+    chain.set_local(GAIN, gain * T::of(0.5));
+    true
 }

@@ -17,20 +17,21 @@ pub const RMS_FLOOR: f64 = 1e-5;
 
 #[inline(always)]
 pub fn before_gradient<S: Simd, T: Float>(chain: &mut Chain<S, T>) {
-for i in 0..chain.dim {
-let size = chain.step_size / (chain.recall(Memory, i).sqrt() + T::of(RMS_FLOOR)).sqrt();
-let velocity = (size * T::of(0.5)).mul_add(chain.recall(Gradient, i), chain.load(Noise, i));
-chain.store(Shift, i, size * velocity);
-}
+    for i in 0..chain.dim {
+        let size = chain.step_size / (chain.recall(Memory, i).sqrt() + T::of(RMS_FLOOR)).sqrt();
+        let velocity = (size * T::of(0.5)).mul_add(chain.recall(Gradient, i), chain.load(Noise, i));
+        chain.store(Shift, i, size * velocity);
+    }
 }
 
 #[inline(always)]
 pub fn after_gradient<S: Simd, T: Float>(chain: &mut Chain<S, T>) -> bool {
-for i in 0..chain.dim {
-let (mean, square) = (chain.recall(Memory, i), chain.load(Latest, i) * chain.load(Latest, i));
-let next = (square - mean).mul_add(T::of(RMS_RATE), mean);
-chain.store(Spare, i, if chain.is_settling { square + T::of(1.0) } else { next });
-}
-chain.set_local(GAIN, chain.slope());
-true
+    for i in 0..chain.dim {
+        let (mean, square) =
+            (chain.recall(Memory, i), chain.load(Latest, i) * chain.load(Latest, i));
+        let next = (square - mean).mul_add(T::of(RMS_RATE), mean);
+        chain.store(Spare, i, if chain.is_settling { square + T::of(1.0) } else { next });
+    }
+    chain.set_local(GAIN, chain.slope());
+    true
 }

@@ -60,9 +60,9 @@ impl Scalar {
         Self::Acceptance,
         Self::Moves,
         Self::Invalid,
-Self::Leaps,
-Self::Done,
-Self::Leap,
+        Self::Leaps,
+        Self::Done,
+        Self::Leap,
     ];
 
     /// Those that count over one stretch of steps and then start again.

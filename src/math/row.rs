@@ -4,7 +4,7 @@
 //! on the thread that ran it. Functions that take a `Simd` token are fast only when inlined into a
 //! `dispatch!`, which is why they are `inline(always)` and use loops where closures would read better.
 
-use std::ops::Range;
+use std::ops::{Add, AddAssign, Mul, Range};
 
 use fearless_simd::prelude::*;
 use fearless_simd::{SimdFloatElement, f32x16, f64x8};
@@ -13,7 +13,9 @@ use fearless_simd::{SimdFloatElement, f32x16, f64x8};
 pub const TILE: usize = 32;
 
 /// `f32` or `f64`.
-pub trait Float: SimdFloatElement + Send + Sync + 'static {
+pub trait Float:
+    SimdFloatElement + Add<Output = Self> + AddAssign + Mul<Output = Self> + Send + Sync + 'static
+{
     /// 512 bits: several registers on most CPUs, whose independent work hides latency.
     type Vector<S: Simd>: SimdFloat<S, Element = Self>;
     /// The vectors of a row.

@@ -14,12 +14,12 @@ pub struct Builder {
     pub(super) names: Vec<String>,
     pub(super) reported: Vec<Real>,
     pub(super) passes: Passes,
-    parameters: Parameters,
+    pub(super) parameters: Parameters,
 }
 
 /// The name and length of each parameter, in the order of their coordinates.
-#[derive(Default)]
-struct Parameters(Vec<(String, usize)>);
+#[derive(Clone, Default)]
+pub(super) struct Parameters(pub Vec<(String, usize)>);
 
 impl Model {
     /// Compiles a log density written in Rust. Its gradient is derived.
@@ -37,7 +37,7 @@ impl Model {
     pub fn build(define: impl FnOnce(&mut Builder)) -> Result<Self> {
         Self::trace(|builder| {
             define(builder);
-            Ok(Arc::new(std::mem::take(&mut builder.parameters)))
+            Ok(Arc::new(builder.parameters.clone()))
         })
     }
 }
@@ -45,24 +45,23 @@ impl Model {
 impl Builder {
     /// Declares and reports an unconstrained parameter.
     pub fn scalar(&mut self, name: &str) -> Real {
-        let value = graph::input();
-        self.parameters.0.push((name.into(), 1));
+        let value = self.coordinates(name, 1)[0];
         self.report(name, value);
         value
     }
 
     /// Declares and reports unconstrained parameters `name[1]` to `name[length]`.
     pub fn vector(&mut self, name: &str, length: usize) -> Vec<Real> {
-        let values = self.coordinates(length);
-        self.parameters.0.push((name.into(), length));
+        let values = self.coordinates(name, length);
         for (index, &value) in values.iter().enumerate() {
             self.report(format!("{name}[{}]", index + 1), value);
         }
         values
     }
 
-    /// The next `count` unconstrained coordinates. They are not reported.
-    pub(crate) fn coordinates(&mut self, count: usize) -> Vec<Real> {
+    /// The next `count` unconstrained coordinates, of the parameter `name`. They are not reported.
+    pub(crate) fn coordinates(&mut self, name: &str, count: usize) -> Vec<Real> {
+        self.parameters.0.push((name.into(), count));
         (0..count).map(|_| graph::input()).collect()
     }
 

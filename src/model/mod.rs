@@ -64,6 +64,10 @@ pub struct Model {
     /// The reported variables, then the generated quantities.
     names: Arc<[String]>,
     pub(crate) reported: usize,
+    /// The name of each parameter with the number of its coordinates, and for each reported variable
+    /// the coordinate that it is, if any.
+    parameters: Arc<[(String, usize)]>,
+    coordinates: Arc<[Option<usize>]>,
     pub(crate) frontend: Arc<dyn Frontend>,
     /// Made when first wanted, so that it does not delay the first step.
     traced: Arc<OnceLock<Option<Traced>>>,
@@ -85,7 +89,7 @@ impl Model {
                 "use fewer parameters or rows, or write regressions as matrix products",
             ));
         }
-        let Builder { mut names, reported, passes, .. } = builder;
+        let Builder { mut names, reported, passes, parameters } = builder;
         names.extend(frontend.generated_names());
         let is_worth_tracing = passes != Passes::None && names.len() > reported.len();
         Ok(Self {
@@ -93,6 +97,8 @@ impl Model {
             density: lower_density(&graph, passes).into(),
             report: lower_values(&graph, &reported, &[], passes).into(),
             names: names.into(),
+            parameters: parameters.0.into(),
+            coordinates: reported.iter().map(|&value| graph.coordinate(value)).collect(),
             reported: reported.len(),
             frontend,
         })
@@ -101,6 +107,31 @@ impl Model {
     /// The generated quantities as a trace, unless they must be interpreted.
     pub(crate) fn traced(&self) -> Option<&Traced> {
         self.traced.get_or_init(|| self.frontend.trace_generated()).as_ref()
+    }
+
+    /// The coordinates of the parameter `name`, or of an element that has no constraint.
+    pub(crate) fn coordinates_of(&self, name: &str) -> Option<Vec<usize>> {
+        let Some(index) = self.parameters.iter().position(|(known, _)| known == name) else {
+            return Some(self.unconstrained(name)?.into_iter().map(|(_, i)| i).collect());
+        };
+        let first: usize = self.parameters[..index].iter().map(|(_, count)| count).sum();
+        Some((first..first + self.parameters[index].1).collect())
+    }
+
+    /// The name and coordinate of each scalar of the variable `name`, if all of them are coordinates.
+    pub(crate) fn unconstrained(&self, name: &str) -> Option<Vec<(&str, usize)>> {
+        let is_part = |whole: &str| {
+            whole.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('['))
+        };
+        let parts = self.names.iter().zip(&*self.coordinates).filter(|(whole, _)| is_part(whole));
+        let parts: Option<Vec<_>> =
+            parts.map(|(name, &coordinate)| Some((name.as_str(), coordinate?))).collect();
+        parts.filter(|parts| !parts.is_empty())
+    }
+
+    /// The names of the parameters, for a message.
+    pub(crate) fn parameter_names(&self) -> String {
+        Vec::from_iter(self.parameters.iter().take(20).map(|(name, _)| name.as_str())).join(", ")
     }
 
     /// The number of unconstrained coordinates.

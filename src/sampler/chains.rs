@@ -1,12 +1,13 @@
 //! Chains under the caller's control, with no warm-up and no checks.
 
+use super::method::Method;
 use super::plan;
 use super::processor::Processor;
-use super::settings::{self, check_chains, check_metric, check_positive};
+use super::settings::{self, MetricChoice, Settings, check_chains, check_metric, check_positive};
 use crate::adapt::{Metric, MetricForm};
-use crate::backend::{Backend, Ensemble, MOST_STEPS, Outcome, Plan};
+use crate::backend::{Backend, Engine, Ensemble, MOST_STEPS, Outcome, Plan};
 use crate::error::{Error, Result};
-use crate::kernel::{MAX_LEAPS, Mode, Tally, Trajectory};
+use crate::kernel::{MAX_LEAPS, Mode, Move, Tally, Trajectory};
 use crate::model::Model;
 use crate::wgsl::Layout;
 
@@ -35,6 +36,8 @@ pub struct Chains {
     /// The steps taken, which is also the number of the next.
     pub(super) steps: u32,
     pub(super) gradient_evaluations: u64,
+    pub(super) engine: Engine,
+    seed: u64,
     layout: Option<Layout>,
     backend: Box<dyn Backend>,
 }
@@ -67,7 +70,7 @@ pub fn evaluate(
 }
 
 impl Chains {
-    /// One chain at each of the unconstrained `positions`.
+    /// One chain at each of the unconstrained `positions`, for MALA, HMC or MALT.
     pub fn new(
         model: &Model,
         processor: &Processor,
@@ -75,15 +78,44 @@ impl Chains {
         metric: &Metric,
         seed: u64,
     ) -> Result<Self> {
-        check_metric(model, metric)?;
-        settings::check_points(model, positions)?;
-        let mut chains = Self::unplaced(model, processor, positions.len(), metric.form(), seed)?;
-        chains.metric = metric.clone();
-        chains.place(&positions.concat(), &vec![0.0; positions.len()])?;
-        Ok(chains)
+        Self::placed(model, Engine::kinetic(&model.density), processor, positions, metric, seed)
     }
 
-    /// Takes `steps` steps in every chain, and returns the share that were accepted.
+    /// The same for any sampler. Of `settings` it takes the sampler, its options and the seed. The
+    /// control variates of `SgldCv` are anchored at the first position.
+    pub fn with_settings(
+        model: &Model,
+        processor: &Processor,
+        positions: &[Vec<f64>],
+        metric: &Metric,
+        settings: &Settings,
+    ) -> Result<Self> {
+        settings::check_points(model, positions)?;
+        let settings = Settings { metric: MetricChoice::Given(metric.clone()), ..settings.clone() };
+        let method = Method::new(model, &settings, false)?;
+        let engine = method.engine(|| Ok(positions[0].clone()))?;
+        Self::placed(
+            &method.target,
+            engine,
+            processor,
+            positions,
+            metric,
+            settings.seed.unwrap_or_else(rand::random),
+        )
+    }
+
+    /// Moves the chains to other unconstrained points, one each, as a Gibbs sampler does between steps.
+    pub fn set_positions(&mut self, positions: &[Vec<f64>]) -> Result<()> {
+        settings::check_points(&self.model, positions)?;
+        if positions.len() != self.count {
+            let cause = format!("there are {} points for {} chains", positions.len(), self.count);
+            return Err(Error::input(cause, "give one point a chain"));
+        }
+        self.place(&positions.concat(), &vec![0.0; positions.len()])
+    }
+
+    /// Takes `steps` steps in every chain, and returns the share that were accepted. Samplers other than
+    /// HMC and MALT take `Trajectory::mala`, with a friction for SGHMC.
     pub fn advance(&mut self, steps: usize, trajectory: &Trajectory) -> Result<f64> {
         let Trajectory { step_size, leaps: [least, most], friction } = *trajectory;
         check_positive("the step size", Some(step_size))?;
@@ -106,7 +138,7 @@ impl Chains {
         let gradients = self.metric.raw_gradients(self.metric.columns(&ensemble.gradients));
         let state = |(chain, tally): (usize, &Tally)| ChainState {
             position: ensemble.position(chain).to_vec(),
-            log_density: tally.log_density + self.model.density.offset,
+            log_density: tally.log_density + self.engine.program.offset,
             gradient: gradients.col(chain).iter().copied().collect(),
             log_ratio: tally.log_ratio,
         };
@@ -118,16 +150,33 @@ impl Chains {
         self.layout
     }
 
+    pub(super) fn placed(
+        model: &Model,
+        engine: Engine,
+        processor: &Processor,
+        positions: &[Vec<f64>],
+        metric: &Metric,
+        seed: u64,
+    ) -> Result<Self> {
+        check_metric(model, metric)?;
+        let room = if engine.is_ensemble { MetricForm::Dense } else { metric.form() };
+        let mut chains = Self::unplaced(model, engine, processor, positions.len(), room, seed)?;
+        chains.metric = metric.clone();
+        chains.set_positions(positions)?;
+        Ok(chains)
+    }
+
     /// Room for up to `count` chains and a metric of up to the form `room`.
     pub(super) fn unplaced(
         model: &Model,
+        engine: Engine,
         processor: &Processor,
         count: usize,
         room: MetricForm,
         seed: u64,
     ) -> Result<Self> {
         check_chains(model, count)?;
-        let (backend, layout) = processor.start(&model.density, count, room, seed)?;
+        let (backend, layout) = processor.start(&engine, count, room, seed)?;
         let (model, processor) = (model.clone(), processor.clone());
         let metric = Metric::unit(model.dim());
         Ok(Self {
@@ -138,9 +187,23 @@ impl Chains {
             count,
             steps: 0,
             gradient_evaluations: 0,
+            engine,
+            seed,
             layout,
             backend,
         })
+    }
+
+    /// Goes on from `ensemble` with another sampler, and room for `count` chains.
+    pub(super) fn switch(
+        &mut self,
+        engine: Engine,
+        count: usize,
+        ensemble: &Ensemble,
+    ) -> Result<()> {
+        (self.backend, self.layout) = self.processor.start(&engine, count, self.room, self.seed)?;
+        self.engine = engine;
+        self.restore(ensemble)
     }
 
     /// Moves the chains, under the current `metric`. There is one chain for each step size.
@@ -170,13 +233,51 @@ impl Chains {
         trajectory: &Trajectory,
         thin: usize,
     ) -> Result<Outcome> {
-        let (first_step, steps, thin) = (self.steps, steps as u32, thin as u32);
-        self.steps = first_step.checked_add(steps).ok_or_else(|| {
+        let turns = self.engine.kernel.turns;
+        let (steps, thin) = (steps as u32 * turns, thin as u32 * turns);
+        let plan = Plan {
+            mode,
+            first_step: self.next_steps(steps)?,
+            steps,
+            trajectory: *trajectory,
+            thin,
+        };
+        let mut outcome = self.follow(&plan)?;
+        for Tally { acceptance, moves, .. } in &mut outcome.tallies {
+            (*acceptance, *moves) = (*acceptance / f64::from(turns), *moves / f64::from(turns));
+        }
+        Ok(outcome)
+    }
+
+    /// Takes one step, and returns the mean acceptance of each block.
+    pub(super) fn step_by_block(&mut self, trajectory: &Trajectory) -> Result<Vec<f64>> {
+        let turns = self.engine.kernel.turns;
+        let first = self.next_steps(turns)?;
+        let block = |first_step| {
+            let plan =
+                Plan { mode: Mode::Sample, first_step, steps: 1, trajectory: *trajectory, thin: 0 };
+            let tallies = self.follow(&plan)?.tallies;
+            Ok(tallies.iter().map(|tally| tally.acceptance).sum::<f64>() / tallies.len() as f64)
+        };
+        (first..first + turns).map(block).collect()
+    }
+
+    /// The number of the first of so many steps of the kernel, which has one for each block.
+    fn next_steps(&mut self, count: u32) -> Result<u32> {
+        let turns = self.engine.kernel.turns;
+        let first =
+            self.steps.checked_mul(turns).filter(|first| first.checked_add(count).is_some());
+        self.steps = self.steps.saturating_add(count / turns);
+        first.ok_or_else(|| {
             Error::input("these chains have used all 2³² steps of their seed", "start new ones")
-        })?;
-        let plan = Plan { mode, first_step, steps, trajectory: *trajectory, thin };
-        self.gradient_evaluations += plan.leaps() as u64 * self.count as u64;
-        self.processor.install(|| self.backend.advance(&plan))
+        })
+    }
+
+    fn follow(&mut self, plan: &Plan) -> Result<Outcome> {
+        let outcome = self.processor.install(|| self.backend.advance(plan))?;
+        self.gradient_evaluations +=
+            outcome.tallies.iter().map(|tally| tally.leaps as u64).sum::<u64>();
+        Ok(outcome)
     }
 
     pub(super) fn read(&mut self) -> Result<Ensemble> {
@@ -190,12 +291,22 @@ impl Chains {
     /// How many steps to take between looks at the clock.
     pub(super) fn stretch(&self, trajectory: &Trajectory) -> usize {
         let work = if self.processor.is_hardware_gpu() { 1e12 } else { 1e9 };
-        ((work / trajectory.mean_leaps()) as usize / self.leap_work()).clamp(1, MOST_STEPS)
+        ((work / self.step_leaps(trajectory)) as usize / self.leap_work()).clamp(1, MOST_STEPS)
+    }
+
+    /// About how many leaps a step takes.
+    pub(super) fn step_leaps(&self, trajectory: &Trajectory) -> f64 {
+        let leaps = match self.engine.kernel.kind {
+            Move::Kinetic => trajectory.mean_leaps(),
+            Move::Implicit | Move::Automala => 12.0,
+            kind => kind.least_leaps(self.model.dim(), 1) as f64,
+        };
+        leaps * f64::from(self.engine.kernel.turns)
     }
 
     /// About how many operations a leap of all chains takes. Those of the metric's two products run
     /// several times as fast as the rest.
     pub(super) fn leap_work(&self) -> usize {
-        self.count * (plan::leap_work(&self.model) + self.metric.work() / 2)
+        self.count * (plan::leap_work(&self.engine.program) + self.metric.work() / 2)
     }
 }

@@ -1,6 +1,7 @@
 //! Whether draws can be trusted. Each problem names its variables and a remedy.
 
 use super::evidence::Evidence;
+use super::family::Sampler;
 use super::settings::Settings;
 use crate::adapt::quantile;
 use crate::diagnostics::Variable;
@@ -48,12 +49,13 @@ pub struct Verdict {
 impl Checks<'_> {
     pub fn judge(&self) -> Verdict {
         let mut verdict = Verdict::default();
+        self.stability(&mut verdict);
         self.mixing(&mut verdict);
         self.sticking(&mut verdict);
         let Evidence { gradients, steepest, .. } = self.evidence;
         let share = |share| quantile(gradients.iter().copied(), share);
         let tail = if gradients.is_empty() { 0.0 } else { share(0.999) / share(0.75) };
-        if tail > GRADIENT_TAIL_LIMIT {
+        if tail > GRADIENT_TAIL_LIMIT && self.settings.sampler.minds_steepness() {
             verdict.problems.push(format!(
                 "the target is far steeper at extreme {} than elsewhere (gradient tail {tail:.0}, \
                  limit {GRADIENT_TAIL_LIMIT}), as in a funnel, and one step size cannot explore both. \
@@ -123,7 +125,9 @@ impl Checks<'_> {
                  draws or chains"
             )
         });
-        if evidence.moves.len() >= LEAST_CHAINS_BETWEEN {
+        // Stable noise leaves no variance to compare.
+        let has_moments = settings.sampler != Sampler::Levy;
+        if has_moments && evidence.moves.len() >= LEAST_CHAINS_BETWEEN {
             let least = BETWEEN_SHARE * least;
             require(
                 between.iter().map(|b| b.ess).collect(),
@@ -141,6 +145,21 @@ impl Checks<'_> {
             verdict
                 .problems
                 .push(format!("convergence cannot be judged: {cause}. Take more draws"));
+        }
+    }
+
+    /// A sampler with no accept step cannot reject a proposal without changing its law.
+    fn stability(&self, verdict: &mut Verdict) {
+        let (sampler, invalid) = (self.settings.sampler, self.evidence.invalid);
+        if invalid > 0.0 && !sampler.is_exact() {
+            let what = match sampler {
+                Sampler::Implicit => "the inner solve failed",
+                _ => "the chains blew up, or left the model's support,",
+            };
+            verdict.problems.push(format!(
+                "{what} in {invalid} of {} steps. Use a smaller step, or an exact sampler",
+                self.evidence.proposals()
+            ));
         }
     }
 

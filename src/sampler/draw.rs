@@ -104,7 +104,9 @@ impl Drawing<'_> {
                         .into(),
                 );
             }
-            let is_over = is_late || shortfall <= 1.0 || is_spent || self.lost_mode.is_some();
+            let has_failed = !settings.sampler.is_exact() && evidence.invalid > 0.0;
+            let is_over =
+                has_failed || is_late || shortfall <= 1.0 || is_spent || self.lost_mode.is_some();
             let lost_patience = !is_over
                 && shortfall > FAR_SHORT
                 && self.patience.is_some_and(|draws| goal >= draws);
@@ -136,7 +138,8 @@ impl Drawing<'_> {
             _ if chains.processor.is_software_gpu() => SOFTWARE_SLOWDOWN,
             _ => 1.0,
         };
-        let (leap, leaps) = (slowdown * chains.leap_work() as f64, self.trajectory.mean_leaps());
+        let (leap, leaps) =
+            (slowdown * chains.leap_work() as f64, chains.step_leaps(&self.trajectory));
         let draw =
             VARIABLE_WORK * chains.model.variable_names().len() + 2 * chains.model.draw_work();
         let storing = (chains.count * draw) as f64 / self.settings.thin as f64;

@@ -19,6 +19,7 @@ pub struct Evidence {
     /// The sum of all acceptance probabilities.
     pub acceptance: f64,
     pub invalid: f64,
+    pub leaps: f64,
     /// Squared whitened gradients, from regular snapshots.
     pub gradients: Vec<f64>,
     /// The greatest of those, each with its position.
@@ -35,6 +36,7 @@ impl Evidence {
             moves: vec![0.0; chains],
             acceptance: 0.0,
             invalid: 0.0,
+            leaps: 0.0,
             gradients: Vec::new(),
             steepest: Vec::new(),
         }
@@ -56,6 +58,7 @@ impl Evidence {
             *moves += tally.moves;
             self.acceptance += tally.acceptance;
             self.invalid += tally.invalid;
+            self.leaps += tally.leaps;
         }
         Ok(())
     }

@@ -5,10 +5,12 @@ use std::time::Instant;
 use super::chains::Chains;
 use super::draw::{Drawing, Drawn};
 use super::evidence::Evidence;
+use super::family::Sampler;
+use super::method::Method;
 use super::plan::{self, Counts};
 use super::processor::Precision;
 use super::run::{Progress, Run, Seconds};
-use super::settings::{Sampler, Settings};
+use super::settings::Settings;
 use super::warmup::WarmUp;
 use super::{precision, start};
 use crate::error::{Error, Result};
@@ -28,11 +30,12 @@ pub fn sample_with_progress(
     settings: &Settings,
     progress: impl Fn(Progress) + Sync,
 ) -> Result<Run> {
-    settings.check(model)?;
+    let started = Instant::now();
+    let method = &Method::new(model, settings, true)?;
     // JSON readers keep 53 bits, and a short seed is easier to type again.
     let seed = settings.seed.unwrap_or_else(|| rand::random::<u32>().into());
-    let job = Job { model, settings, seed, started: Instant::now(), progress: &progress };
-    let (mut chains, note) = plan::open(model, settings, seed)?;
+    let job = Job { method, settings, seed, started, progress: &progress };
+    let (mut chains, note) = plan::open(method, seed)?;
     let (mut notes, mut abandoned) = (Vec::from_iter(note), 0);
     loop {
         match chains.processor.clone().install(|| job.attempt(&mut chains)) {
@@ -45,15 +48,14 @@ pub fn sample_with_progress(
             Err(Halt::TooCoarse(why)) => {
                 notes.push(format!("f32 cannot represent this model, as {why}; it ran in f64"));
                 abandoned = chains.gradient_evaluations;
-                chains =
-                    plan::chains(model, settings, &chains.processor.cpu(Precision::F64), seed)?;
+                chains = plan::chains(method, &chains.processor.cpu(Precision::F64), seed)?;
             }
         }
     }
 }
 
 struct Job<'a> {
-    model: &'a Model,
+    method: &'a Method<'a>,
     settings: &'a Settings,
     seed: u64,
     started: Instant,
@@ -74,21 +76,25 @@ impl From<Error> for Halt {
 
 impl Job<'_> {
     fn attempt(&self, chains: &mut Chains) -> std::result::Result<Run, Halt> {
-        let Self { model, settings, seed, .. } = *self;
+        let Self { method, settings, seed, .. } = *self;
+        let (model, is_exact) = (&method.target, settings.sampler.is_exact());
         let compile = self.seconds();
         let counts = Counts::new(model, settings, chains.processor.is_hardware_gpu());
-        if !start::start(chains, &settings.init, counts.searching, seed)? {
+        if !start::start(chains, method, counts.searching, seed)? {
             let problem =
                 self.too_coarse("the log density or its gradient is not finite at any start")?;
             return Err(Error::input("no start is valid in f32", problem).into());
         }
         let observer = |steps| self.report(Progress::WarmUp(steps));
-        let mut warm_up = WarmUp::new(chains, settings, counts, &observer);
+        let mut warm_up = WarmUp::new(chains, method, counts, &observer);
         warm_up.arrive()?;
         self.guard(warm_up.chains)?;
         warm_up.settle()?;
 
-        let is_free = settings.adapts() && settings.warmup.is_none() && settings.draws.is_none();
+        let is_free = settings.adapts()
+            && settings.is_kinetic()
+            && settings.warmup.is_none()
+            && settings.draws.is_none();
         let mut patience = PATIENCE.into_iter().filter(|_| is_free);
         let (warmup, steps, mut drawn) = loop {
             let steps = warm_up.steps();
@@ -112,8 +118,8 @@ impl Job<'_> {
         };
 
         let trajectory = warm_up.trajectory();
-        let mut fault = precision::rounding_fault(chains)?;
-        if fault.is_none() && drawn.evidence.invalid > 0.0 {
+        let mut fault = precision::rounding_fault(chains, is_exact)?;
+        if is_exact && fault.is_none() && drawn.evidence.invalid > 0.0 {
             fault = precision::validity_fault(chains, &trajectory)?;
         }
         drawn.problems.extend(fault.map(|why| self.too_coarse(&why)).transpose()?);
@@ -124,7 +130,7 @@ impl Job<'_> {
                 Sampler::Auto => Sampler::Hmc,
                 named => named,
             },
-            exact: true,
+            exact: is_exact,
             backend: chains.processor.backend(),
             adapter: chains.processor.adapter().map(|adapter| adapter.name.clone()),
             layout: chains.layout(),
@@ -135,7 +141,7 @@ impl Job<'_> {
             draws: evidence.draws.len(),
             metric: chains.metric.form(),
             step_size: trajectory.step_size,
-            leapfrog_steps: trajectory.mean_leaps(),
+            leapfrog_steps: evidence.leaps / evidence.proposals(),
             acceptance: evidence.acceptance / evidence.proposals(),
             invalid_proposals: evidence.invalid as u64,
             gradient_evaluations: chains.gradient_evaluations,
@@ -147,7 +153,7 @@ impl Job<'_> {
             },
             converged: problems.is_empty(),
             problems,
-            notes: notes(&evidence),
+            notes: notes(&evidence, is_exact),
             variables,
             held: evidence.draws,
         })
@@ -161,7 +167,7 @@ impl Job<'_> {
     fn guard(&self, chains: &mut Chains) -> std::result::Result<(), Halt> {
         if self.may_widen()
             && chains.steps > 0
-            && let Some(why) = precision::rounding_fault(chains)?
+            && let Some(why) = precision::rounding_fault(chains, self.settings.sampler.is_exact())?
         {
             return Err(Halt::TooCoarse(why));
         }
@@ -187,9 +193,15 @@ impl Job<'_> {
     }
 }
 
-fn notes(evidence: &Evidence) -> Vec<String> {
+fn notes(evidence: &Evidence, is_exact: bool) -> Vec<String> {
     let (Evidence { invalid, draws, .. }, mut notes) = (evidence, Vec::new());
-    if *invalid > 0.0 {
+    if !is_exact {
+        notes.push(
+            "this sampler is biased: the checks are of its own stationary law, which is not the \
+             target. Compare a run with half the step, or one with an exact sampler"
+                .into(),
+        );
+    } else if *invalid > 0.0 {
         notes.push(format!(
             "{invalid} of {} proposals were invalid (the log density or its gradient was not finite) \
              and were rejected. If that is a limit of the model's support, declare it as a bound",

@@ -2,10 +2,15 @@
 //! clock, so a seed repeats.
 
 use super::chains::Chains;
+use super::family::Sampler;
+use super::halves::CHAINS_A_COORDINATE;
+use super::method::Method;
 use super::processor::{BackendChoice, Hardware, Precision, Processor};
 use super::settings::{self, Init, MetricChoice, Settings};
-use super::warmup::LEAST_CHAINS;
+use super::warmup::{LEAST_CHAINS, Typical};
+use crate::backend::Engine;
 use crate::error::Result;
+use crate::ir::Program;
 use crate::model::Model;
 
 /// Every chain pays for warm-up, so only a GPU gains from thousands.
@@ -44,12 +49,20 @@ pub struct Counts {
 impl Counts {
     pub fn new(model: &Model, settings: &Settings, is_hardware_gpu: bool) -> Self {
         let most = settings::most_chains(model);
-        let on_gpu = (GPU_COORDINATES / model.dim()).min(GPU_WORK / leap_work(model));
+        let on_gpu = (GPU_COORDINATES / model.dim()).min(GPU_WORK / leap_work(&model.density));
         let on_gpu = 1 << on_gpu.clamp(STARTS, GPU_CHAINS).ilog2();
-        let sampling =
-            settings.chains.unwrap_or(if is_hardware_gpu { on_gpu } else { CPU_CHAINS }.min(most));
+        let is_ensemble = settings.sampler == Sampler::Ensemble;
+        let least = if is_ensemble {
+            (CHAINS_A_COORDINATE * model.dim()).next_multiple_of(CPU_CHAINS)
+        } else {
+            0
+        };
+        let sampling = settings
+            .chains
+            .unwrap_or(if is_hardware_gpu { on_gpu } else { CPU_CHAINS }.max(least).min(most));
         let (group, given) = match &settings.init {
             Init::Points(points) => (1, points.len()),
+            _ if is_ensemble => (1, 0),
             _ => ((sampling / STARTS).max(1), 0),
         };
         let groups = sampling.div_ceil(group);
@@ -60,7 +73,7 @@ impl Counts {
         let for_metric =
             if matches!(settings.metric, MetricChoice::Dense) { model.dim() } else { 0 };
         let tuning = groups.max(LEAST_CHAINS.max(for_metric).min(most));
-        let starts = if leap_work(model) <= CHEAP_WORK { STARTS } else { 0 };
+        let starts = if leap_work(&model.density) <= CHEAP_WORK { STARTS } else { 0 };
         Self { searching: tuning.max(starts.max(given).min(most)), tuning, sampling, group }
     }
 
@@ -71,8 +84,8 @@ impl Counts {
 }
 
 /// About how many operations one leap of one chain takes, with a diagonal metric.
-pub fn leap_work(model: &Model) -> usize {
-    model.density.work() + 20 * model.dim() + 100
+pub fn leap_work(program: &Program) -> usize {
+    program.work() + 20 * program.dim + 100
 }
 
 /// Whether `auto` keeps this job on the CPU without looking for a GPU.
@@ -83,13 +96,13 @@ pub fn is_small(model: &Model, settings: &Settings) -> bool {
     let fixed = settings.draws.map(|draws| chains * (draws * settings.thin) as f64);
     let gradients =
         warmup + fixed.unwrap_or(TYPICAL_DRAW * settings.least_ess().max(20.0 * chains));
-    gradients * (leap_work(model) as f64) < GPU_START_WORK
+    gradients * (leap_work(&model.density) as f64) < GPU_START_WORK
 }
 
 /// Chains on the hardware that the settings choose, and a note if `auto` fell to the CPU.
-pub fn open(model: &Model, settings: &Settings, seed: u64) -> Result<(Chains, Option<String>)> {
-    let hardware = &settings.hardware;
-    let on = |hardware: &Hardware| chains(model, settings, &Processor::open(hardware)?, seed);
+pub fn open(method: &Method, seed: u64) -> Result<(Chains, Option<String>)> {
+    let (model, settings, hardware) = (&method.target, method.settings, &method.settings.hardware);
+    let on = |hardware: &Hardware| chains(method, &Processor::open(hardware)?, seed);
     let is_free = hardware.backend == BackendChoice::Auto && hardware.adapter.is_none();
     if !is_free || hardware.precision == Precision::F64 {
         return Ok((on(hardware)?, None));
@@ -104,16 +117,18 @@ pub fn open(model: &Model, settings: &Settings, seed: u64) -> Result<(Chains, Op
     Ok((on(&cpu)?, Some(format!("this ran on the CPU, as {why}"))))
 }
 
-/// Room for the chains of a run, under its first metric.
-pub fn chains(
-    model: &Model,
-    settings: &Settings,
-    processor: &Processor,
-    seed: u64,
-) -> Result<Chains> {
+/// Room for the chains of a run, under its first metric and the sampler that they start with.
+pub fn chains(method: &Method, processor: &Processor, seed: u64) -> Result<Chains> {
+    let (model, settings) = (&method.target, method.settings);
     let counts = Counts::new(model, settings, processor.is_hardware_gpu());
+    let engine = match settings.adapts() {
+        true => Engine::kinetic(&model.density),
+        false => method.engine(|| {
+            Ok(Typical::find(model, processor, &Settings::default(), seed)?.ensemble.mean())
+        })?,
+    };
     let mut chains =
-        Chains::unplaced(model, processor, counts.most(), settings.metric.room(model), seed)?;
+        Chains::unplaced(model, engine, processor, counts.most(), settings.room(model), seed)?;
     if let MetricChoice::Given(metric) = &settings.metric {
         chains.metric = metric.clone();
     }
@@ -123,8 +138,8 @@ pub fn chains(
 /// The complete WGSL that [`sample`](crate::sample) would run on a GPU. With no adapter chosen, it
 /// is the WGSL for a hardware GPU with no cap on loops.
 pub fn shader(model: &Model, settings: &Settings) -> Result<String> {
-    settings.check(model)?;
+    let engine = Method::new(model, settings, true)?.engine(|| Ok(vec![0.0; model.dim()]))?;
     let processor = Processor::open(&settings.hardware)?;
     let counts = Counts::new(model, settings, !processor.is_software_gpu());
-    Ok(processor.shader(&model.density, counts.most(), settings.metric.room(model))?.source)
+    Ok(processor.shader(&engine, counts.most(), settings.room(model))?.source)
 }

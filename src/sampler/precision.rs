@@ -18,8 +18,9 @@ const MOST_NOISE: f64 = 0.1;
 /// The greatest gap between f32 positions, as a share of the coordinate's conditional sd.
 const MOST_GRAIN: f64 = 0.3;
 
-/// Why the chains' precision changes the answer, if it does.
-pub fn rounding_fault(chains: &mut Chains) -> Result<Option<String>> {
+/// Why the chains' precision changes the answer, if it does. Only a sampler that `is_exact` uses the log
+/// density.
+pub fn rounding_fault(chains: &mut Chains, is_exact: bool) -> Result<Option<String>> {
     if chains.processor.precision() == Precision::F64 {
         return Ok(None);
     }
@@ -28,7 +29,7 @@ pub fn rounding_fault(chains: &mut Chains) -> Result<Option<String>> {
     let exact = evaluate(&chains.model, &reference, &chosen.points())?;
     let errors = exact.iter().zip(&chosen.tallies).map(|(e, t)| e.log_density - t.log_density);
     let noise = deviation(errors.collect());
-    if noise.is_nan() || noise > MOST_NOISE {
+    if is_exact && (noise.is_nan() || noise > MOST_NOISE) {
         return Ok(Some(format!("rounding puts noise of {noise:.2} in the log density")));
     }
     // The spread of the chains is no guide to a coordinate's width, as rounding may have frozen it.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::Serialize;
 
+use super::halves::Halves;
 use crate::adapt::MetricForm;
-use crate::backend::Backend;
+use crate::backend::{Backend, Engine};
 use crate::cpu::Cpu;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Adapter, Device, Gpu};
-use crate::ir::Program;
 use crate::wgsl::{Job, Layout, Shader};
 
 const MOST_THREADS: usize = 1024;
@@ -168,7 +168,7 @@ impl Processor {
     /// With no device, the shader is for a GPU with no cap on loops.
     pub(super) fn shader(
         &self,
-        program: &Program,
+        engine: &Engine,
         chains: usize,
         room: MetricForm,
     ) -> Result<Shader> {
@@ -179,7 +179,7 @@ impl Processor {
             loop_budget: self.device().map_or(usize::MAX, |device| device.loop_budget),
             layout: self.hardware.layout,
         };
-        let mut shader = Shader::new(program, job)?;
+        let mut shader = Shader::new(engine, job)?;
         if let Some(steps) = self.hardware.dispatch_leaps {
             shader.most_leaps = steps.max(1) as usize;
         }
@@ -189,19 +189,30 @@ impl Processor {
     /// A back end for up to `chains` chains, and its layout if it is a GPU.
     pub(super) fn start(
         &self,
-        program: &Arc<Program>,
+        engine: &Engine,
         chains: usize,
         room: MetricForm,
         seed: u64,
     ) -> Result<(Box<dyn Backend>, Option<Layout>)> {
-        Ok(match (&self.device, self.precision()) {
-            (Some(device), _) => {
-                let shader = self.shader(program, chains, room)?;
-                let layout = shader.shape.layout;
-                (Box::new(Gpu::new(device, program, shader, chains, seed)?), Some(layout))
-            }
-            (None, Precision::F64) => (Box::new(Cpu::<f64>::new(program, seed)), None),
-            (None, _) => (Box::new(Cpu::<f32>::new(program, seed)), None),
-        })
+        let mut layout = None;
+        let mut start = |part: u64, chains: usize| -> Result<Box<dyn Backend>> {
+            // Each half of an ensemble numbers its chains from 0.
+            let seed = seed ^ part.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            Ok(match (&self.device, self.precision()) {
+                (Some(device), _) => {
+                    let shader = self.shader(engine, chains, room)?;
+                    layout = Some(shader.shape.layout);
+                    Box::new(Gpu::new(device, &engine.program, shader, chains, seed)?)
+                }
+                (None, Precision::F64) => Box::new(Cpu::<f64>::new(engine, seed)),
+                (None, _) => Box::new(Cpu::<f32>::new(engine, seed)),
+            })
+        };
+        let backend = if engine.is_ensemble {
+            Box::new(Halves::new(chains, engine.program.dim, start)?)
+        } else {
+            start(0, chains)?
+        };
+        Ok((backend, layout))
     }
 }

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use super::family::Sampler;
 use super::processor::{BackendChoice, Precision};
-use super::settings::Sampler;
 use crate::adapt::MetricForm;
 use crate::diagnostics::{Draws, Variable};
 use crate::wgsl::Layout;
@@ -36,7 +36,7 @@ pub struct Run {
     pub metric: MetricForm,
     /// The step size ε.
     pub step_size: f64,
-    /// The mean number of leapfrog steps, and so of gradients, in a step.
+    /// The mean number of gradients in a step: for HMC and MALT, of leapfrog steps.
     pub leapfrog_steps: f64,
     /// The mean probability of acceptance, after warm-up.
     pub acceptance: f64,

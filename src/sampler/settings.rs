@@ -1,13 +1,12 @@
 //! What a user may set for a run, and the limits on it.
 
-use serde::Serialize;
-
+use super::family::Sampler;
 use super::processor::Hardware;
+use super::prox::Prox;
 use crate::adapt::{MAX_DENSE_DIM, Metric, MetricForm};
 use crate::backend::MOST_STEPS;
 use crate::data::Data;
 use crate::error::{Error, Result};
-use crate::kernel::MAX_LEAPS;
 use crate::model::Model;
 
 const MOST_CHAINS: usize = 1 << 22;
@@ -21,22 +20,6 @@ pub const MOST_RUN_STEPS: usize = 1_000_000_000;
 /// `auto` may take a dense metric up to the first dimension, and to the second if that is cheap.
 const ALWAYS_DENSE_DIM: usize = 128;
 const MOST_AUTO_DENSE_DIM: usize = 256;
-
-/// The method.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[serde(rename_all = "lowercase")]
-pub enum Sampler {
-    /// MALA, with more leapfrog steps where they pay. With a fixed step size, plain MALA.
-    #[default]
-    Auto,
-    /// The Metropolis-adjusted Langevin algorithm.
-    Mala,
-    /// Hamiltonian Monte Carlo: several leapfrog steps before each accept or reject.
-    Hmc,
-    /// Metropolis-adjusted Langevin trajectories: HMC with friction.
-    Malt,
-}
 
 /// The preconditioner.
 #[derive(Clone, Debug, Default)]
@@ -61,8 +44,7 @@ impl MetricChoice {
         !matches!(self, Self::Unit | Self::Given(_))
     }
 
-    /// The fullest form that the metric may take.
-    pub(super) fn room(&self, model: &Model) -> MetricForm {
+    fn room(&self, model: &Model) -> MetricForm {
         let dim = model.dim();
         let is_cheap = dim <= ALWAYS_DENSE_DIM
             || dim <= MOST_AUTO_DENSE_DIM && dim * dim <= 4 * model.density.work();
@@ -116,8 +98,27 @@ pub struct Settings {
     pub step_size: Option<f64>,
     /// Fixes the leapfrog steps of `Hmc` and `Malt`.
     pub leapfrog_steps: Option<u32>,
-    /// Fixes the friction γ of `Malt`.
+    /// Fixes the friction γ of `Malt` and `Sghmc`.
     pub friction: Option<f64>,
+    /// The weight θ of the new gradient in `Implicit`; by default ½.
+    pub theta: Option<f64>,
+    /// The index α of `Levy`; by default 1.9.
+    pub alpha: Option<f64>,
+    /// Makes the noise of `Mala`, `TamedMala` or `Rwm` Student's t, with these degrees of freedom.
+    pub student_noise: Option<f64>,
+    /// Terms that are not smooth. The model is multiplied by exp(−term).
+    pub prox: Vec<Prox>,
+    /// The λ of their Moreau envelopes; by default a fixed time step, or else one that keeps the bias small.
+    pub smoothing: Option<f64>,
+    /// The observations in a minibatch; by default 100.
+    pub batch_size: Option<usize>,
+    /// Makes the time step of a minibatch sampler fall as (1 + steps/1,000) to minus this power.
+    pub decay: Option<f64>,
+    /// Parameters, or elements with no constraint, that move together; a step moves each block in turn.
+    /// [`sample`](crate::sample) puts those not named in a last block, and [`Chains`](crate::Chains) leaves them still.
+    pub blocks: Vec<Vec<String>>,
+    /// Samples the unconstrained density to the power 1/T.
+    pub temperature: Option<f64>,
     /// The preconditioner Σ.
     pub metric: MetricChoice,
     /// Where chains start.
@@ -143,6 +144,15 @@ impl Default for Settings {
             step_size: None,
             leapfrog_steps: None,
             friction: None,
+            theta: None,
+            alpha: None,
+            student_noise: None,
+            prox: Vec::new(),
+            smoothing: None,
+            batch_size: None,
+            decay: None,
+            blocks: Vec::new(),
+            temperature: None,
             metric: MetricChoice::Auto,
             init: Init::Radius(Init::RADIUS),
             seed: None,
@@ -160,22 +170,7 @@ impl Settings {
         check_positive("the step size", self.step_size)?;
         check_positive("`--min-ess`", self.min_ess)?;
         check_positive("`--max-seconds`", self.max_seconds)?;
-        check_count(
-            "--leapfrog-steps",
-            self.leapfrog_steps.unwrap_or(1) as usize,
-            1,
-            MAX_LEAPS as usize,
-        )?;
-        check_positive("`--friction`", self.friction)?;
-        if self.leapfrog_steps.is_some() && self.sampler == Sampler::Mala {
-            return Err(Error::input(
-                "MALA has no `--leapfrog-steps`",
-                "use `--sampler hmc` or `malt`",
-            ));
-        }
-        if self.friction.is_some() && self.sampler != Sampler::Malt {
-            return Err(Error::input("only MALT has a `--friction`", "use `--sampler malt`"));
-        }
+        self.check_options()?;
         match &self.init {
             &Init::Radius(radius) if radius != 0.0 => {
                 check_positive("the radius of `--init`", Some(radius))?
@@ -200,8 +195,31 @@ impl Settings {
     pub(super) fn method(&self) -> Sampler {
         match self.sampler {
             Sampler::Auto if self.leapfrog_steps.is_some() => Sampler::Hmc,
-            Sampler::Auto if self.step_size.is_some() => Sampler::Mala,
+            Sampler::Auto
+                if self.step_size.is_some()
+                    || self.student_noise.is_some()
+                    || !self.blocks.is_empty() =>
+            {
+                Sampler::Mala
+            }
             sampler => sampler,
+        }
+    }
+
+    /// Whether the sampler is the one that warm-up runs.
+    pub(super) fn is_kinetic(&self) -> bool {
+        use Sampler::{Auto, Hmc, Mala, Malt, Proximal};
+        matches!(self.method(), Auto | Mala | Hmc | Malt | Proximal)
+            && self.student_noise.is_none()
+            && self.blocks.is_empty()
+    }
+
+    /// The fullest form that the metric may take.
+    pub(super) fn room(&self, model: &Model) -> MetricForm {
+        match self.sampler {
+            Sampler::Ensemble => MetricForm::Dense,
+            _ if !self.blocks.is_empty() => MetricForm::Diagonal,
+            _ => self.metric.room(model),
         }
     }
 
@@ -253,7 +271,7 @@ pub fn check_positive(name: &str, value: Option<f64>) -> Result<()> {
     }
 }
 
-fn check_count(flag: &str, value: usize, least: usize, most: usize) -> Result<()> {
+pub fn check_count(flag: &str, value: usize, least: usize, most: usize) -> Result<()> {
     (least..=most).contains(&value).then_some(()).ok_or_else(|| {
         Error::input(format!("`{flag}` is {value}"), format!("give from {least} to {most}"))
     })

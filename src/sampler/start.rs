@@ -4,6 +4,7 @@ use rand::prelude::*;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use super::chains::Chains;
+use super::method::Method;
 use super::settings::Init;
 use crate::backend::Ensemble;
 use crate::cpu::points::{Fault, find_fault};
@@ -13,9 +14,9 @@ use crate::error::{Error, Result};
 const ATTEMPTS: usize = 100;
 
 /// Places `count` chains. False if starts are valid only in f64.
-pub fn start(chains: &mut Chains, init: &Init, count: usize, seed: u64) -> Result<bool> {
+pub fn start(chains: &mut Chains, method: &Method, count: usize, seed: u64) -> Result<bool> {
     let model = chains.model.clone();
-    let (given, radius) = match init {
+    let (given, radius) = match &method.settings.init {
         Init::Radius(radius) => (vec![None; model.dim()], *radius),
         Init::Values(values) => (model.frontend.unconstrain(values)?, Init::RADIUS),
         Init::Points(points) => (points.iter().flatten().copied().map(Some).collect(), 0.0),
@@ -28,10 +29,16 @@ pub fn start(chains: &mut Chains, init: &Init, count: usize, seed: u64) -> Resul
     for _ in 0..if is_random { ATTEMPTS } else { 1 } {
         for &chain in &invalid {
             let (first, dim) = (chain * model.dim(), model.dim());
-            for (x, given) in
-                positions[first..][..dim].iter_mut().zip(&given[first % given.len()..])
-            {
-                *x = given.unwrap_or_else(|| radius * rng.random_range(-1.0..1.0));
+            for (i, x) in positions[first..][..dim].iter_mut().enumerate() {
+                let [lower, upper] = method
+                    .penalty
+                    .as_ref()
+                    .map_or([f64::NEG_INFINITY, f64::INFINITY], |penalty| penalty.bounds[i]);
+                // The range of starts shrinks and moves to fit a box.
+                let radius = radius.min((upper - lower) / 2.0);
+                let centre = 0f64.max(lower + radius).min(upper - radius);
+                *x = given[(first + i) % given.len()]
+                    .unwrap_or_else(|| centre + radius * rng.random_range(-1.0..1.0));
             }
         }
         chains.place(&positions, &vec![0.0; count])?;

@@ -4,7 +4,8 @@ use rand::prelude::*;
 use rand::rngs::Xoshiro256PlusPlus;
 use serde::Serialize;
 
-use super::chains::{ChainState, Chains};
+use super::chains::ChainState;
+use super::family::Sampler;
 use super::processor::{Precision, Processor};
 use super::settings::Settings;
 use super::warmup::Typical;
@@ -43,15 +44,23 @@ pub struct Comparison {
 }
 
 /// Compares `processor` with the CPU in f64, where a short warm-up on the CPU leaves the chains:
-/// random words, log densities, gradients, and one step with its log ratio and its decision.
-pub fn verify(model: &Model, processor: &Processor, seed: u64) -> Result<Vec<Comparison>> {
-    let reference = processor.cpu(Precision::F64);
-    let Typical { mut points, metric, trajectory } =
-        Typical::find(model, processor, &Settings::default(), seed)?;
-    let trajectory = Trajectory { leaps: [LEAPS; 2], friction: 1.0, ..trajectory };
-    points.iter_mut().flatten().for_each(|x| *x = f64::from(*x as f32));
+/// random words, log densities, gradients, and one step with its log ratio and its decision. Of
+/// `settings` it takes the sampler, its options and the seed.
+pub fn verify(
+    model: &Model,
+    processor: &Processor,
+    settings: &Settings,
+) -> Result<Vec<Comparison>> {
+    let (reference, seed) = (processor.cpu(Precision::F64), settings.seed.unwrap_or(1));
+    let mut typical = Typical::find(model, processor, settings, seed)?;
+    typical.ensemble.positions.iter_mut().for_each(|x| *x = f64::from(*x as f32));
+    let (metric, mut trajectory, points) =
+        (&typical.metric, typical.trajectory, typical.ensemble.points());
+    if settings.method() == Sampler::Auto {
+        trajectory = Trajectory { leaps: [LEAPS; 2], friction: 1.0, ..trajectory };
+    }
     let states = |processor: &Processor| -> Result<[Vec<ChainState>; 2]> {
-        let mut chains = Chains::new(model, processor, &points, &metric, seed)?;
+        let mut chains = typical.on(processor, points.len(), seed)?;
         let before = chains.state()?;
         chains.advance(1, &trajectory)?;
         Ok([before, chains.state()?])
@@ -59,7 +68,7 @@ pub fn verify(model: &Model, processor: &Processor, seed: u64) -> Result<Vec<Com
     let ([expected, expected_next], [found, found_next]) =
         (states(&reference)?, states(processor)?);
 
-    let size = |state: &ChainState| (state.log_density - model.density.offset).abs();
+    let size = |state: &ChainState| (state.log_density - typical.engine.program.offset).abs();
     let rounding =
         LOG_DENSITY_SHARE * (expected.iter().map(size).fold(1.0, f64::max) + model.dim() as f64);
     let ratio_tolerance = 2.0 * rounding + WHITENED_ERROR;
@@ -78,7 +87,7 @@ pub fn verify(model: &Model, processor: &Processor, seed: u64) -> Result<Vec<Com
     let mut comparisons = Vec::from_iter(processor.device().map(|d| words(d, seed)).transpose()?);
     comparisons.extend([
         compare("log density", rounding, before().map(|(a, b)| a.log_density - b.log_density)),
-        compare("gradient", WHITENED_ERROR, before().map(|(a, b)| gradient_error(&metric, a, b))),
+        compare("gradient", WHITENED_ERROR, before().map(|(a, b)| gradient_error(metric, a, b))),
         compare(
             "log ratio",
             ratio_tolerance,
@@ -92,7 +101,7 @@ pub fn verify(model: &Model, processor: &Processor, seed: u64) -> Result<Vec<Com
         compare(
             "next position",
             WHITENED_ERROR,
-            moves.map(|((a, b), _)| position_error(&metric, a, b)),
+            moves.map(|((a, b), _)| position_error(metric, a, b)),
         ),
     ]);
     Ok(comparisons)

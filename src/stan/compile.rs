@@ -104,7 +104,11 @@ impl Stan {
                 let cause = format!("the model has more than the limit of {MAX_DIM} parameters");
                 return Err(declaration.span.fault(cause, "use fewer parameters"));
             }
-            machine.declare_parameter(declaration, &shape, &builder.coordinates(count))?;
+            machine.declare_parameter(
+                declaration,
+                &shape,
+                &builder.coordinates(&declaration.name, count),
+            )?;
             self.reported.push(shape);
         }
         self.reported.extend(machine.top_level(&program.transformed_parameters)?);

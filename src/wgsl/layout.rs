@@ -122,7 +122,10 @@ impl Shader {
                 MetricForm::LowRank => (2 * MAX_RANK + 1, MAX_RANK),
                 MetricForm::Dense => (dim + 1, 0),
             };
-            dim.div_ceil(lanes) * (14 + 2 * each) + 24 * sums + factorising + if lanes == 1 { 48 } else { 96 }
+            dim.div_ceil(lanes) * (14 + 2 * each)
+                + 24 * sums
+                + factorising
+                + if lanes == 1 { 48 } else { 96 }
         };
         let is_narrow = dim <= MOST_THREAD_DIM && kernel_turns(1) <= job.loop_budget;
         let lanes = match layout {

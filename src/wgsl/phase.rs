@@ -1,11 +1,12 @@
 //! A program as phases. The tiles of one phase run side by side; all end before the next begins.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::SUM_BLOCK;
 use super::pool::Pool;
 use super::scatter::{Scatter, Tiling};
-use super::table::{block, row_code, row_turns, tile_code};
+use super::table::{batch_code, block, row_code, row_turns, tile_code};
 use crate::ir::{Program, Run, Slot, Stage, Table};
 
 /// A dispatch has at most this many workgroups along one axis.
@@ -52,6 +53,9 @@ impl Phases {
             let name = format!("stage_{index}");
             match stage {
                 Stage::Map(table) => all.map(&name, table),
+                Stage::Batch { table, count, first } => {
+                    all.batch(&name, table, *first..first + count)
+                }
                 Stage::Sweep { tables, runs } => all.sweep(&name, tables, runs),
             }
         }
@@ -86,6 +90,14 @@ impl Phases {
         let Tiling { tiles, rows, .. } = self.tiling(entries, longest, turns);
         let call = format!("reduce({directory}u, {entries}u, tile, {tiles}u);");
         self.push(tiles, rows * turns + 1, call);
+    }
+
+    /// One thread runs a minibatch, since its rows may add to the same slots.
+    fn batch(&mut self, name: &str, table: &Table, picks: Range<usize>) {
+        let turns = 1 + picks.len() * row_turns(table);
+        self.functions
+            .extend(block(&format!("\nfn {name}()"), batch_code(table, picks, &mut self.pool)));
+        self.push(1, turns, format!("{name}();"));
     }
 
     /// One thread runs a recurrence, from a list of each row and its table.

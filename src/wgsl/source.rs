@@ -9,7 +9,9 @@ use super::table::{block, literal};
 use crate::adapt::{MAX_DENSE_DIM, MAX_RANK, MetricForm};
 use crate::backend::Engine;
 use crate::ir::Program;
-use crate::kernel::{GAIN, GOLDEN, Kept, Kernel, Law, MAX_LEAPS, Mode, Move, SCALARS, Scalar, Slots};
+use crate::kernel::{
+    GAIN, GOLDEN, Kept, Kernel, Law, MAX_LEAPS, Mode, Move, SCALARS, Scalar, Slots,
+};
 use crate::kernel::{automala, implicit, manifold, metropolis, noise, rms};
 use crate::math::row::TILE;
 use crate::rng::Purpose;
@@ -28,14 +30,14 @@ pub fn probe_source() -> String {
 }
 
 pub fn sampler_source(engine: &Engine, shape: Shape, phases: &mut Phases) -> String {
- let blocks = phases.pool.indices.len();
- phases.pool.indices.extend(&engine.kernel.blocks);
+    let blocks = phases.pool.indices.len();
+    phases.pool.indices.extend(&engine.kernel.blocks);
     let is_tiled = shape.layout == Layout::Tiled;
     [
         format!("// Langevin chains, in the {:?} layout.\n", shape.layout).as_str(),
         &shared_constants(),
         &model_constants(&engine.program, shape),
-&kernel_constants(&engine.kernel, blocks),
+        &kernel_constants(&engine.kernel, blocks),
         &COMMON.join("\n"),
         if shape.lanes == 1 { shader!("layout/thread") } else { shader!("layout/workgroup") },
         if shape.is_local { shader!("memory/local") } else { shader!("memory/storage") },
@@ -144,8 +146,18 @@ fn kernel_constants(kernel: &Kernel, blocks: usize) -> String {
         rms::{RMS_RATE, RMS_FLOOR}
     ];
     let shape = if let Law::Student(shape) | Law::Stable(shape) = kernel.law { shape } else { 2.0 };
-    let options = [("SHAPE", shape), ("DRIFT", kernel.drift), ("THETA", kernel.theta), ("DECAY", kernel.decay)];
-    let integers = [("GAIN", GAIN), ("MAX_LEAPS", MAX_LEAPS as usize), ("BLOCKS", blocks), ("TURNS", kernel.turns as usize)];
+    let options = [
+        ("SHAPE", shape),
+        ("DRIFT", kernel.drift),
+        ("THETA", kernel.theta),
+        ("DECAY", kernel.decay),
+    ];
+    let integers = [
+        ("GAIN", GAIN),
+        ("MAX_LEAPS", MAX_LEAPS as usize),
+        ("BLOCKS", blocks),
+        ("TURNS", kernel.turns as usize),
+    ];
     let flags = [
         ("IS_KINETIC", kernel.kind == Move::Kinetic),
         ("IS_ADJUSTED", kernel.is_adjusted),
@@ -155,7 +167,13 @@ fn kernel_constants(kernel: &Kernel, blocks: usize) -> String {
         ("HAS_BLOCKS", !kernel.blocks.is_empty()),
     ];
     let real = |(name, value): (&str, f64)| format!("const {name} = {};\n", literal(value));
-    [fixed.map(real).concat(), options.map(real).concat(), integers.map(integer).concat(), flags.map(flag).concat()].concat()
+    [
+        fixed.map(real).concat(),
+        options.map(real).concat(),
+        integers.map(integer).concat(),
+        flags.map(flag).concat(),
+    ]
+    .concat()
 }
 
 fn flag((name, value): (&str, bool)) -> String {

@@ -1,5 +1,7 @@
 //! The WGSL of one table. Value `i` of its body is `vi`.
 
+use std::ops::Range;
+
 use super::SUM_BLOCK;
 use super::pool::Pool;
 use super::scatter::{Destination, Tiling};
@@ -52,8 +54,15 @@ pub fn tile_code(
 
 /// The statements that run the row `row` alone.
 pub fn row_code(table: &Table, pool: &mut Pool) -> Vec<String> {
-    let destinations: Vec<_> = table.effects.iter().map(|e| Destination::of(e.address())).collect();
-    Parts::new(table, &destinations, pool).straight()
+    Parts::direct(table, pool).straight()
+}
+
+/// The statements that run the rows which the step's random `picks` name.
+pub fn batch_code(table: &Table, picks: Range<usize>, pool: &mut Pool) -> Vec<String> {
+    let (mut parts, Range { start, end }) = (Parts::direct(table, pool), picks);
+    parts.row.insert(0, format!("let row = draw_row(present_stream(), pick, {}u);", table.rows));
+    parts.row = block(&format!("for (var pick = {start}u; pick < {end}u; pick++)"), parts.row);
+    parts.straight()
 }
 
 /// The loop turns that one row takes, its own included. A loop's last test counts as a turn.
@@ -88,6 +97,13 @@ impl Parts {
             parts.effect(index, effect, destination, pool);
         }
         parts
+    }
+
+    /// For one thread, which needs no partial sums.
+    fn direct(table: &Table, pool: &mut Pool) -> Self {
+        let destinations: Vec<_> =
+            table.effects.iter().map(|e| Destination::of(e.address())).collect();
+        Self::new(table, &destinations, pool)
     }
 
     fn straight(self) -> Vec<String> {

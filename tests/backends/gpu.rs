@@ -1,13 +1,23 @@
 //! What only the GPU can get wrong.
 
-use langevin::{Chains, Error, Hardware, Layout, Metric, Model, Precision, Processor, Trajectory};
+use langevin::{
+    Chains, Error, Hardware, Layout, Metric, Model, Precision, Processor, Settings, Trajectory,
+};
 
-use crate::{assert_near, open, reference};
+use crate::{assert_near, open, reference, settings};
 
 pub fn assert_verified(model: &Model, hardware: &Hardware) {
-    let comparisons = langevin::verify(model, &open(hardware), 1).unwrap();
+    assert_twins_agree(model, &settings(hardware));
+}
+
+pub fn assert_twins_agree(model: &Model, settings: &Settings) {
+    let comparisons = langevin::verify(model, &open(&settings.hardware), settings).unwrap();
     assert_eq!(comparisons[0].name, "random words");
-    assert!(comparisons.iter().all(|line| line.passed && line.cases >= 60), "{comparisons:#?}");
+    assert!(
+        comparisons.iter().all(|line| line.passed && line.cases >= 60),
+        "{:?}: {comparisons:#?}",
+        settings.sampler
+    );
 }
 
 pub fn words_gradients_and_steps_match_the_cpu(hardware: &Hardware) {

@@ -7,11 +7,11 @@ use rand_distr::StandardNormal;
 
 use crate::{assert_near, by_precision, converged, open, settings};
 
-fn standard_normal(dim: usize) -> Model {
+pub fn standard_normal(dim: usize) -> Model {
     Model::from_target(&format!("normal:dim={dim}")).unwrap()
 }
 
-fn normal_draws(count: usize, dim: usize) -> Vec<Vec<f64>> {
+pub fn normal_draws(count: usize, dim: usize) -> Vec<Vec<f64>> {
     let mut rng = StdRng::seed_from_u64(1);
     (0..count).map(|_| (0..dim).map(|_| rng.sample(StandardNormal)).collect()).collect()
 }

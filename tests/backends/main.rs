@@ -4,8 +4,11 @@
 //! The slow cases run with `--ignored`.
 
 mod calibration;
+mod family;
 mod gpu;
 mod known;
+mod minibatch;
+mod presets;
 mod primitives;
 mod programs;
 mod reference;
@@ -59,7 +62,27 @@ fn main() {
         known::a_banana_has_its_moments,
         known::an_ill_conditioned_normal_has_its_scales,
         programs::sums_of_squares_keep_their_value,
-        trajectories::a_skewed_target_stays_invariant,
+        family::ula_inflates_the_variance_or_blows_up,
+        family::the_random_walk_accepts_0_234,
+        family::implicit_steps_have_their_variance,
+        family::taming_comes_in_from_far_out,
+        family::barker_finds_a_heavy_tail,
+        family::automala_crosses_a_kink,
+        family::manifold_steps_on_a_gaussian_are_preconditioned_mala,
+        family::proximal_steps_sample_a_lasso_and_a_box,
+        family::total_variation_shrinks_a_difference,
+        family::student_noise_is_exact,
+        family::stable_noise_has_its_quantiles,
+        family::the_ensemble_is_affine_invariant,
+        family::blocks_move_one_at_a_time,
+        family::a_caller_can_sample_labels_between_steps,
+        family::temperature_scales_the_variance,
+        minibatch::sgld_has_its_variance,
+        minibatch::a_decaying_step_sheds_its_bias,
+        minibatch::psgld_has_its_variance,
+        minibatch::sghmc_has_its_variance,
+        minibatch::a_minibatch_gradient_is_unbiased,
+        presets::exact_samplers_leave_a_skewed_target_invariant,
         trajectories::a_low_rank_metric_finds_a_wide_direction,
         trajectories::one_stuck_chain_in_4096_is_found,
         trajectories::copies_of_a_chain_part,
@@ -69,7 +92,12 @@ fn main() {
         reference::multilevel,
         reference::garch,
     ];
-    let slow = cases![reference::pima, reference::biglogistic, programs::many_more_programs];
+    let slow = cases![
+        reference::pima,
+        reference::biglogistic,
+        programs::many_more_programs,
+        family::local_steps_cover_a_funnel
+    ];
 
     let gpu = Hardware::new(BackendChoice::Gpu, Precision::F32);
     for (place, precision) in [("cpu_f32", Precision::F32), ("cpu_f64", Precision::F64)] {
@@ -83,12 +111,19 @@ fn main() {
         calibration::standard_errors_match_the_spread_over_seeds,
     ];
     add("cpu", &Hardware::new(BackendChoice::Cpu, Precision::Auto), &studies, true);
+    add(
+        "cpu",
+        &Hardware::new(BackendChoice::Cpu, Precision::Auto),
+        &cases![presets::each_default_step_is_sensible],
+        false,
+    );
     for layout in Layout::ALL {
         let place = format!("gpu_{layout:?}").to_lowercase();
         let hardware = Hardware { layout: Some(layout), ..gpu.clone() };
         add(&place, &hardware, &in_every_layout, false);
         let twins = cases![gpu::words_gradients_and_steps_match_the_cpu];
         add(&place, &hardware, &twins, false);
+        add(&place, &hardware, &cases![presets::each_step_matches_the_cpu], false);
         add(
             &format!("{place}_default_limits"),
             &Hardware { default_limits: true, ..hardware },

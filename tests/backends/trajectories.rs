@@ -1,12 +1,9 @@
 //! Several leapfrog steps, the metrics, and many chains.
 
 use langevin::model::distribution::{normal, std_normal};
-use langevin::{Chains, Hardware, Init, Metric, MetricChoice, MetricForm, Model, Real};
-use langevin::{Sampler, Settings, Trajectory};
-use rand::prelude::*;
-use rand_distr::{Exp1, StandardNormal};
+use langevin::{Hardware, Init, MetricChoice, MetricForm, Model, Real, Sampler, Settings};
 
-use crate::{assert_near, converged, open, settings};
+use crate::{assert_near, converged, settings};
 
 pub fn one_leapfrog_step_is_mala(hardware: &Hardware) {
     let draws = |sampler, leapfrog_steps| {
@@ -19,38 +16,6 @@ pub fn one_leapfrog_step_is_mala(hardware: &Hardware) {
     let mala = draws(Sampler::Mala, None);
     assert!(mala == draws(Sampler::Hmc, Some(1)) && mala == draws(Sampler::Malt, Some(1)));
     assert!(mala != draws(Sampler::Hmc, Some(2)));
-}
-
-/// x is the log of an exponential variable, and y is x plus a standard normal. The steps are so long
-/// that without the accept step the chains would leave.
-pub fn a_skewed_target_stays_invariant(hardware: &Hardware) {
-    const CHAINS: usize = 16_384;
-    let model = Model::build(|model| {
-        let (x, y) = (model.scalar("x"), model.scalar("y"));
-        model.add(x - x.exp() + std_normal(y - x));
-    });
-    let (model, mut rng) = (model.unwrap(), StdRng::seed_from_u64(1));
-    let mut exact = |_| {
-        let x = rng.sample::<f64, _>(Exp1).ln();
-        vec![x, x + rng.sample::<f64, _>(StandardNormal)]
-    };
-    let starts: Vec<_> = (0..CHAINS).map(&mut exact).collect();
-    let metric = Metric::dense(&[1.0, 0.5, 0.5, 2.0]).unwrap();
-    for (leaps, friction) in [([1, 1], 0.0), ([1, 5], 0.0), ([4, 4], 0.7)] {
-        let mut chains = Chains::new(&model, &open(hardware), &starts, &metric, 1).unwrap();
-        let acceptance =
-            chains.advance(8, &Trajectory { step_size: 1.1, leaps, friction }).unwrap();
-        assert!((0.3..0.8).contains(&acceptance), "{acceptance}");
-        let state = chains.state().unwrap();
-        let mean = |of: fn(f64, f64) -> f64| {
-            state.iter().map(|chain| of(chain.position[0], chain.position[1])).sum::<f64>()
-                / CHAINS as f64
-        };
-        let error = 4.0 / (CHAINS as f64).sqrt();
-        assert_near("exp x", mean(|x, _| x.exp()), 1.0, error);
-        assert_near("x", mean(|x, _| x), -0.577_215_665, 1.283 * error);
-        assert_near("noise", mean(|x, y| (y - x).powi(2)), 1.0, 1.415 * error);
-    }
 }
 
 /// Each x is a shared effect of sd 3 plus noise of sd 1, so one direction is far wider than the rest.

@@ -137,3 +137,23 @@ fn devices_names_the_cpu_when_there_is_no_adapter() {
     assert_eq!(langevin("devices --json", &[]).json(0), json!({"adapters": [], "auto": null}));
     assert!(langevin("devices", &[]).stdout.contains("takes the CPU"));
 }
+
+#[test]
+fn a_biased_sampler_says_so() {
+    let line = "sample normal --sampler ula --metric unit --time-step 0.5 --seed 1";
+    let run = langevin(&format!("{line} --json"), &[]).json(0);
+    assert_eq!((&run["sampler"], &run["exact"]), (&json!("ula"), &json!(false)));
+    let table = langevin(line, &[]).stdout;
+    assert!(table.contains("biased") && !table.contains("All checks passed"), "{table}");
+}
+
+#[test]
+fn blocks_and_terms_find_their_variables() {
+    let program = "parameters { real<lower=0> s; matrix[2, 2] m; }
+        model { s ~ lognormal(0, 0.1); to_vector(m) ~ std_normal(); }";
+    let flags = "--blocks s,m[1,2];m[2,2] --prox box:m,lower=10 --prox tv:m,weight=1e-6 --seed 1";
+    let run = langevin(&format!("sample m.stan {flags} --json"), &[("m.stan", program)]).json(0);
+    assert_near(&run["variables"][0]["q50"], 1.0, 0.01);
+    // The mean of a standard normal beyond 10.
+    assert_near(&run["variables"][2]["mean"], 10.0981, 0.01);
+}

@@ -99,3 +99,29 @@ fn bad_models_and_points() {
     assert_refused("sample m.stan", &[("m.stan", "model {}")], &["no parameters"]);
     assert_refused("eval normal --at p.json", &[("p.json", "[[0], [1, 2]]")], &["point 2"]);
 }
+
+#[test]
+fn combinations_that_would_be_wrong() {
+    let garch = "MODELS/garch.stan --data MODELS/garch.json";
+    for (line, part) in [
+        ("normal --sampler hmc --noise student-t:3", "Gaussian"),
+        ("normal --sampler mala --alpha 1.5", "no density"),
+        ("normal --noise cauchy", "student-t:NU"),
+        ("normal --sampler levy --alpha 1", "above 1"),
+        ("normal --sampler sgld", "no sum over observations"),
+        (&format!("{garch} --sampler sgld"), "recurrence"),
+        ("normal --batch-size 10", "whole gradient"),
+        ("normal:dim=33 --sampler manifold", "limited to 32"),
+        ("normal:dim=40 --sampler ensemble --chains 64", "--chains 192"),
+        ("normal --sampler myula", "--prox"),
+        ("normal --prox l2:x,weight=1", "l1:NAME"),
+        ("normal --prox box:x,lower=1,upper=0", "empty"),
+        (&format!("{garch} --prox l1:omega,weight=1"), "without constraints"),
+        ("normal:dim=2 --blocks x[1];y", "`y`"),
+        ("normal:dim=2 --blocks x[1];x", "twice"),
+        ("normal:dim=2 --blocks x[1] --metric dense", "diag"),
+        ("normal --temperature -1", "positive"),
+    ] {
+        assert_refused(&format!("sample {line}"), &[], &[part]);
+    }
+}

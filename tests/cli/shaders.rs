@@ -43,6 +43,27 @@ fn every_layout_of_every_model_translates() {
 }
 
 #[test]
+fn every_move_translates() {
+    let model = "MODELS/logistic.stan --data MODELS/logistic.json";
+    let moves = [
+        "tamed-mala --noise student-t:3 --blocks alpha",
+        "levy",
+        "barker",
+        "automala",
+        "manifold",
+        "implicit",
+        "sgld-cv --decay 0.5",
+        "psgld",
+        "sghmc",
+    ];
+    for sampler in moves {
+        for layout in ["thread", "workgroup", "tiled"] {
+            translate(&shader(&format!("{model} --layout {layout} --sampler {sampler}"), &[]));
+        }
+    }
+}
+
+#[test]
 fn the_probe_translates() {
     // It shares all that comes before the layout.
     let whole = shader("normal", &[]);

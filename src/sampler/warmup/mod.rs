@@ -1,9 +1,11 @@
 //! From scattered starts to tuned chains in the bulk of the target.
 //!
 //! `search` brings the chains in, `tune` settles the metric and the trajectory, and `audit` looks at
-//! the chains that those two replaced. All learn across chains, so each needs few steps.
+//! the chains that those two replaced. All learn across chains, so each needs few steps. They use
+//! the kinetic move; `hand_over` then brings in any other.
 
 mod audit;
+mod hand_over;
 mod learn;
 mod search;
 mod tune;
@@ -12,12 +14,13 @@ mod tuner;
 use tuner::Tuner;
 
 use super::chains::Chains;
+use super::method::Method;
 use super::plan::Counts;
 use super::processor::{Precision, Processor};
 use super::settings::Settings;
 use super::start::start;
 use crate::adapt::{Metric, median};
-use crate::backend::Ensemble;
+use crate::backend::{Engine, Ensemble};
 use crate::error::Result;
 use crate::kernel::{Mode, Trajectory};
 use crate::model::Model;
@@ -32,6 +35,7 @@ pub struct WarmUp<'a> {
     pub chains: &'a mut Chains,
     /// The best point of a mode that only replaced chains had found.
     pub lost_mode: Option<Vec<f64>>,
+    method: &'a Method<'a>,
     settings: &'a Settings,
     /// Hears of the steps so far, and says whether there is time for more.
     observer: &'a (dyn Fn(usize) -> bool + Sync),
@@ -46,16 +50,24 @@ impl<'a> WarmUp<'a> {
     /// For chains that stand at their starts.
     pub fn new(
         chains: &'a mut Chains,
-        settings: &'a Settings,
+        method: &'a Method<'a>,
         counts: Counts,
         observer: &'a (dyn Fn(usize) -> bool + Sync),
     ) -> Self {
-        // MALA's best step on a standard normal (Roberts and Rosenthal 1998).
-        let guess = 1.65 / (chains.model.dim() as f64).powf(1.0 / 6.0);
-        let tuner = Tuner::new(settings, settings.step_size.unwrap_or(guess));
+        let (settings, dim) = (method.settings, chains.model.dim());
+        let first = if settings.is_kinetic() || !settings.adapts() {
+            settings
+        } else {
+            &Settings::default()
+        };
+        let tuner = Tuner::new(
+            first,
+            first.step_size.unwrap_or(hand_over::first_step_size(first.sampler, dim)),
+        );
         Self {
             chains,
             lost_mode: None,
+            method,
             settings,
             observer,
             counts,
@@ -83,19 +95,27 @@ impl<'a> WarmUp<'a> {
         if !self.settings.adapts() {
             return Ok(());
         }
-        let Counts { sampling, group, .. } = self.counts;
+        let (Counts { sampling, group, .. }, is_kinetic) =
+            (self.counts, self.settings.is_kinetic());
         let left = self.settings.warmup.map(|steps| steps - self.steps());
-        let parting = if group > 1 {
-            self.tuner.parting_steps().min(left.map_or(usize::MAX, |left| left / 2))
-        } else {
-            0
-        };
-        self.tune(left.map(|left| left - parting))?;
+        let is_done_after_tuning = is_kinetic && group == 1;
+        self.tune(left.map(|left| if is_done_after_tuning { left } else { left.div_ceil(2) }))?;
         let tuned = self.chains.read()?;
         self.keep(&tuned, sampling.div_ceil(group))?;
         self.audit()?;
+        if !is_kinetic {
+            self.hand_over(&tuned)?;
+            let tuned = self.chains.read()?;
+            self.keep(&tuned, sampling.div_ceil(group))?;
+        }
         self.multiply()?;
-        self.burn(parting)
+        self.tuner.step_size = self.trajectory().step_size;
+        let parting = if is_done_after_tuning { 0 } else { self.tuner.parting_steps() };
+        self.burn(self.steps_left().unwrap_or(parting))
+    }
+
+    fn steps_left(&self) -> Option<usize> {
+        self.settings.warmup.map(|steps| steps.saturating_sub(self.steps()))
     }
 
     /// The steps that each chain, or the one that it is a copy of, has taken.
@@ -153,31 +173,54 @@ impl<'a> WarmUp<'a> {
     }
 }
 
-/// Unconstrained points in the bulk of a model, with a metric and a trajectory that suit it.
+/// Chains in the bulk of a target, with a metric and a trajectory that suit it and the sampler.
 pub struct Typical {
-    pub points: Vec<Vec<f64>>,
+    pub ensemble: Ensemble,
     pub metric: Metric,
     pub trajectory: Trajectory,
+    pub target: Model,
+    pub engine: Engine,
 }
 
 impl Typical {
     /// Warms up a few chains on the CPU, in f64.
     pub fn find(model: &Model, near: &Processor, settings: &Settings, seed: u64) -> Result<Self> {
-        let (processor, room) = (near.cpu(Precision::F64), settings.metric.room(model));
-        let mut chains = Chains::unplaced(model, &processor, LEAST_CHAINS, room, seed)?;
+        let (method, processor) = (Method::new(model, settings, true)?, near.cpu(Precision::F64));
+        let count =
+            Counts::new(model, &Settings { chains: None, ..settings.clone() }, false).sampling;
+        let counts = Counts { searching: count, tuning: count, sampling: count, group: 1 };
+        let Method { target, .. } = &method;
+        let mut chains = Chains::unplaced(
+            target,
+            Engine::kinetic(&target.density),
+            &processor,
+            count,
+            settings.room(model),
+            seed,
+        )?;
         near.install(|| {
-            start(&mut chains, &settings.init, LEAST_CHAINS, seed)?;
-            let counts = Counts {
-                searching: LEAST_CHAINS,
-                tuning: LEAST_CHAINS,
-                sampling: LEAST_CHAINS,
-                group: 1,
-            };
-            let mut warm_up = WarmUp::new(&mut chains, settings, counts, &|_| true);
+            start(&mut chains, &method, count, seed)?;
+            let mut warm_up = WarmUp::new(&mut chains, &method, counts, &|_| true);
             warm_up.arrive()?;
             warm_up.tune(None)?;
-            let trajectory = warm_up.trajectory();
-            Ok(Self { points: chains.read()?.points(), metric: chains.metric, trajectory })
+            if !settings.is_kinetic() {
+                let tuned = warm_up.chains.read()?;
+                warm_up.hand_over(&tuned)?;
+            }
+            let (trajectory, ensemble) = (warm_up.trajectory(), chains.read()?);
+            Ok(Self {
+                ensemble,
+                metric: chains.metric,
+                trajectory,
+                target: chains.model,
+                engine: chains.engine,
+            })
         })
+    }
+
+    /// These chains on `processor`, repeated to make up the `count`.
+    pub fn on(&self, processor: &Processor, count: usize, seed: u64) -> Result<Chains> {
+        let points: Vec<_> = self.ensemble.points().into_iter().cycle().take(count).collect();
+        Chains::placed(&self.target, self.engine.clone(), processor, &points, &self.metric, seed)
     }
 }

@@ -6,7 +6,6 @@ use crate::adapt::{cloud, median};
 use crate::backend::Ensemble;
 use crate::error::Result;
 use crate::kernel::{Mode, Tally};
-use crate::sampler::settings::Sampler;
 
 const WINDOWS: [usize; 7] = [8, 8, 16, 32, 64, 128, 256];
 
@@ -34,7 +33,7 @@ impl WarmUp<'_> {
     /// Tunes until the metric and the log density settle, or for exactly `length` steps.
     pub(super) fn tune(&mut self, length: Option<usize>) -> Result<()> {
         // The search is not exact, and MALA needs more steps than the others to forget it.
-        let least_windows = if self.tuner.sampler == Sampler::Mala { 5 } else { 3 };
+        let least_windows = if self.tuner.sampler.acceptance().is_some() { 5 } else { 3 };
         let last_steps = length.map_or(LAST_STEPS, |length| LAST_STEPS.min(length.div_ceil(2)));
         let mut left = length.map_or(usize::MAX, |length| length - last_steps);
         let mut before = f64::NAN;
@@ -63,11 +62,11 @@ impl WarmUp<'_> {
         self.audit()
     }
 
-    fn fix_step_size(&mut self, steps: usize) -> Result<()> {
+    pub(super) fn fix_step_size(&mut self, steps: usize) -> Result<()> {
         (1..=steps).try_for_each(|count| self.step((4.0 / count as f64).min(1.0)).map(drop))
     }
 
-    fn step(&mut self, gain: f64) -> Result<Vec<Tally>> {
+    pub(super) fn step(&mut self, gain: f64) -> Result<Vec<Tally>> {
         let tallies = self.chains.step(Mode::Sample, 1, &self.tuner.trajectory())?;
         self.tuner.update(&tallies, gain);
         Ok(tallies)

@@ -1,12 +1,10 @@
 //! The trajectory of each sampler, and the tuning of its step size and length across chains.
 
 use crate::kernel::{Tally, Trajectory};
-use crate::sampler::settings::{Sampler, Settings};
+use crate::sampler::family::Sampler;
+use crate::sampler::settings::Settings;
 
-/// The rate at which MALA is most efficient in many dimensions (Roberts and Rosenthal 1998).
-const MALA_ACCEPTANCE: f64 = 0.574;
-
-/// The other samplers aim at this harmonic mean, which a few chains in a steep place pull down.
+/// HMC and MALT aim at this harmonic mean, which a few chains in a steep place pull down.
 const HARMONIC_ACCEPTANCE: f64 = 0.8;
 const LEAST_COUNTED: f64 = 0.01;
 
@@ -40,14 +38,16 @@ impl Tuner {
         let fill = |length: f64| (length / self.step_size).ceil().clamp(1.0, MOST_LEAPS) as u32;
         let length = LENGTH * self.width * self.reach;
         let (leaps, friction) = match (self.sampler, self.leaps) {
-            (Sampler::Mala, _) => ([1, 1], 0.0),
             // Friction damps resonance, so MALT's length need not vary.
             (Sampler::Malt, leaps) => (
                 [leaps.unwrap_or(fill(0.7 * length)); 2],
                 self.friction.unwrap_or(self.width.recip()),
             ),
-            (_, Some(leaps)) => ([leaps; 2], 0.0),
-            (_, None) => ([1, fill(length)], 0.0),
+            (Sampler::Auto | Sampler::Hmc, leaps) => {
+                (leaps.map_or([1, fill(length)], |leaps| [leaps; 2]), 0.0)
+            }
+            (Sampler::Sghmc, _) => ([1, 1], self.friction.unwrap_or(1.0)),
+            _ => ([1, 1], 0.0),
         };
         Trajectory { step_size: self.step_size, leaps, friction }
     }
@@ -61,9 +61,9 @@ impl Tuner {
     /// Learns from what one step did. `gain` is 1 to move fast, and falls like 1/n to average.
     pub fn update(&mut self, tallies: &[Tally], gain: f64) {
         let chains = tallies.len() as f64;
-        if self.sampler == Sampler::Mala {
+        if let Some(wanted) = self.sampler.acceptance() {
             let acceptance = tallies.iter().map(|tally| tally.acceptance).sum::<f64>() / chains;
-            self.step_size *= (gain * (acceptance - MALA_ACCEPTANCE)).exp();
+            self.step_size *= (gain * (acceptance - wanted)).exp();
             return;
         }
         // A wall rejects long trajectories at any step size, so it must not shrink the step.
