@@ -66,9 +66,9 @@ impl Gpu {
         let (dim, words) = (program.dim, device.most_words());
         let (state_words, work_words) = (SCALARS + shape.vectors, shape.slots);
         let room = words / state_words.max(work_words);
-        if room < CHAIN_GROUP
-            || pool.reals.len().max(pool.quads.len()).max(pool.indices.len()) > words
-        {
+        // A bank holds whole tiles and whole workgroups.
+        let least = shape.group_chains().max(TILE);
+        if room < least || pool.reals.len().max(pool.quads.len()).max(pool.indices.len()) > words {
             let limit = device.adapter.max_buffer_bytes >> 20;
             let cause = format!("the model does not fit this adapter's buffers of {limit} MiB");
             return Err(Error::input(cause, "use `--backend cpu`"));
@@ -76,8 +76,8 @@ impl Gpu {
         let most = (room.min(MOST_BANK_WORK / program.work()))
             .min(MOST_BANK_WORDS / state_words)
             .min(MOST_GROUPS * shape.group_chains())
-            .max(CHAIN_GROUP);
-        let capacity = (most / CHAIN_GROUP * CHAIN_GROUP).min(chains.next_multiple_of(CHAIN_GROUP));
+            .max(least);
+        let capacity = (most / least * least).min(chains.next_multiple_of(least));
         let entries: &[&str] = match shape.layout {
             Layout::Tiled => &["propose", "evaluate", "decide"],
             _ => &["advance"],

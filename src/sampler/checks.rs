@@ -3,7 +3,7 @@
 use super::evidence::Evidence;
 use super::family::Sampler;
 use super::settings::Settings;
-use crate::adapt::quantile;
+use crate::adapt::{median, quantile};
 use crate::diagnostics::Variable;
 use crate::model::Model;
 
@@ -28,6 +28,9 @@ const GRADIENT_TAIL_LIMIT: f64 = 50.0;
 /// In fewer steps a healthy chain may by chance never move.
 const LEAST_STEPS_TO_STICK: usize = 50;
 
+/// Squared gradients that grow by this factor over a run are on their way to overflow.
+const BLOW_UP: f64 = 1e4;
+
 const NAMED: usize = 3;
 
 pub struct Checks<'a> {
@@ -44,6 +47,8 @@ pub struct Verdict {
     pub problems: Vec<String>,
     /// How many times as long the run should be to mend what length can; at most 1 if nothing.
     pub shortfall: f64,
+    /// Whether no length can mend it.
+    pub is_final: bool,
 }
 
 impl Checks<'_> {
@@ -150,17 +155,21 @@ impl Checks<'_> {
 
     /// A sampler with no accept step cannot reject a proposal without changing its law.
     fn stability(&self, verdict: &mut Verdict) {
-        let (sampler, invalid) = (self.settings.sampler, self.evidence.invalid);
-        if invalid > 0.0 && !sampler.is_exact() {
-            let what = match sampler {
-                Sampler::Implicit => "the inner solve failed",
-                _ => "the chains blew up, or left the model's support,",
-            };
-            verdict.problems.push(format!(
-                "{what} in {invalid} of {} steps. Use a smaller step, or an exact sampler",
-                self.evidence.proposals()
-            ));
-        }
+        let (sampler, Evidence { invalid, gradients, .. }) = (self.settings.sampler, self.evidence);
+        let level = |some: &[f64]| median(some.iter().copied());
+        let end = gradients.len().div_ceil(4);
+        let grows = end > 0
+            && level(&gradients[gradients.len() - end..]) > BLOW_UP * level(&gradients[..end]);
+        let count = format!("in {invalid} of {} steps", self.evidence.proposals());
+        let what = match sampler {
+            _ if sampler.is_exact() => return,
+            _ if grows => "the chains blew up".into(),
+            _ if *invalid == 0.0 => return,
+            Sampler::Implicit => format!("the inner solve failed {count}"),
+            _ => format!("the chains blew up, or left the model's support, {count}"),
+        };
+        verdict.is_final = true;
+        verdict.problems.push(format!("{what}. Use a smaller step, or an exact sampler"));
     }
 
     fn sticking(&self, verdict: &mut Verdict) {

@@ -89,7 +89,7 @@ impl Drawing<'_> {
             let mut variables = evidence.draws.summarise_some(0..model.reported);
             let checks =
                 Checks { model, settings, evidence: &evidence, variables: &variables, group };
-            let Verdict { mut problems, shortfall } = checks.judge();
+            let Verdict { mut problems, shortfall, is_final } = checks.judge();
             problems.splice(..0, self.lost_mode.map(|position| checks.lost_mode(position)));
             let is_late = evidence.draws.len() < goal;
             if is_late && (settings.draws.is_some() || shortfall > 1.0) {
@@ -104,9 +104,9 @@ impl Drawing<'_> {
                         .into(),
                 );
             }
-            let has_failed = !settings.sampler.is_exact() && evidence.invalid > 0.0;
+
             let is_over =
-                has_failed || is_late || shortfall <= 1.0 || is_spent || self.lost_mode.is_some();
+                is_final || is_late || shortfall <= 1.0 || is_spent || self.lost_mode.is_some();
             let lost_patience = !is_over
                 && shortfall > FAR_SHORT
                 && self.patience.is_some_and(|draws| goal >= draws);

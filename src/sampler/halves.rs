@@ -32,6 +32,16 @@ fn first_count(chains: usize) -> usize {
     (chains / 2 / TILE).max(1) * TILE
 }
 
+/// Refuses too few chains.
+pub fn check(chains: usize, dim: usize) -> Result<()> {
+    let least = 2 * (2 * dim).next_multiple_of(TILE);
+    (chains >= least).then_some(()).ok_or_else(|| {
+        let cause =
+            format!("half of {chains} chains cannot give a covariance of {dim} coordinates");
+        Error::input(cause, format!("use `--chains {least}` or more"))
+    })
+}
+
 impl Halves {
     /// `start` makes the back end of half 0 or 1, for so many chains.
     pub fn new(
@@ -39,12 +49,7 @@ impl Halves {
         dim: usize,
         mut start: impl FnMut(u64, usize) -> Result<Box<dyn Backend>>,
     ) -> Result<Self> {
-        let least = 2 * (2 * dim).next_multiple_of(TILE);
-        if chains < least {
-            let cause =
-                format!("half of {chains} chains cannot give a covariance of {dim} coordinates");
-            return Err(Error::input(cause, format!("use `--chains {least}` or more")));
-        }
+        check(chains, dim)?;
         let room = chains / 2 + TILE;
         let given = Metric::unit(dim);
         Ok(Self {

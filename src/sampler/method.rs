@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::family::Sampler;
+use super::halves;
 use super::prox::Penalty;
 use super::settings::{Settings, check_count};
 use crate::backend::Engine;
@@ -43,6 +44,9 @@ impl<'a> Method<'a> {
                 model.dim()
             );
             return Err(Error::input(cause, "use `--sampler auto` or `automala`"));
+        }
+        if let (Sampler::Ensemble, Some(chains)) = (settings.sampler, settings.chains) {
+            halves::check(chains, model.dim())?;
         }
         let minibatched = settings
             .sampler

@@ -7,13 +7,16 @@ use super::SUM_BLOCK;
 use super::pool::Pool;
 use super::scatter::{Scatter, Tiling};
 use super::table::{batch_code, block, row_code, row_turns, tile_code};
-use crate::ir::{Program, Run, Slot, Stage, Table};
+use crate::ir::{Effect, Program, Run, Slot, Stage, Table};
 
 /// A dispatch has at most this many workgroups along one axis.
 pub const MOST_GROUPS: usize = 65_535;
 
 /// A tile in its own dispatch should have at least this many operations, to pay for its sums.
 const LEAST_TILE_WORK: usize = 2048;
+
+/// Tiles that write many slots are few enough for about this many partial sums a chain.
+const MOST_PARTIALS: usize = 1 << 17;
 
 /// How the threads of one chain share its gradient.
 #[derive(Clone, Copy)]
@@ -63,7 +66,8 @@ impl Phases {
     }
 
     fn map(&mut self, name: &str, table: &Table) {
-        let tiling = self.tiling(table.rows, table.row_work(), row_turns(table));
+        let width: usize = table.effects.iter().map(Effect::width).sum();
+        let tiling = self.tiling(table.rows, table.row_work(), row_turns(table), width);
         let scatter = Scatter::new(table, tiling, self.first_partial);
         self.slots = self.slots.max(scatter.end);
         let code = tile_code(table, &scatter.destinations, tiling, &mut self.pool);
@@ -87,7 +91,7 @@ impl Phases {
         indices.extend(partials.values().flatten());
         let longest = partials.values().map(Vec::len).max().unwrap_or(0);
         let turns = 1 + longest + block_turns(longest);
-        let Tiling { tiles, rows, .. } = self.tiling(entries, longest, turns);
+        let Tiling { tiles, rows, .. } = self.tiling(entries, longest, turns, 1);
         let call = format!("reduce({directory}u, {entries}u, tile, {tiles}u);");
         self.push(tiles, rows * turns + 1, call);
     }
@@ -124,12 +128,14 @@ impl Phases {
         }
     }
 
-    fn tiling(&self, rows: usize, row_work: usize, row_turns: usize) -> Tiling {
+    /// For rows that each write `width` slots.
+    fn tiling(&self, rows: usize, row_work: usize, row_turns: usize, width: usize) -> Tiling {
         match self.sharing {
             Sharing::Lanes(lanes) => {
                 Tiling { tiles: lanes.min(rows), rows: rows.div_ceil(lanes), is_interleaved: true }
             }
             Sharing::Dispatches { tiles, turns } => {
+                let tiles = tiles.min(MOST_PARTIALS.div_ceil(width));
                 let wanted = rows.div_ceil(tiles).max(LEAST_TILE_WORK.div_ceil(row_work));
                 let each =
                     wanted.min(turns / 2 / row_turns).clamp(rows.div_ceil(MOST_GROUPS), rows);

@@ -76,6 +76,10 @@ impl WarmUp<'_> {
             Sampler::Implicit => {
                 (plain / (2.0 * self.method.kernel.theta - 1.0).abs().sqrt()).min(kinetic)
             }
+            // Taming weakens the drift by h‖g‖, which adds as much to the variance.
+            Sampler::TamedUla => {
+                (plain / (1.0 + 2.0 * (dim as f64 / square).sqrt()).sqrt()).min(most)
+            }
             Sampler::Psgld => plain.min(most) * square.powf(0.25),
             // The noise heats the momentum by ε/2γ times its variance.
             Sampler::Sghmc => {
