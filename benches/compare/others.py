@@ -12,6 +12,9 @@ from process import langevin, peer, table
 
 ESS = 4000
 
+# stanli is stopped after this many seconds, and counted as having finished.
+PATIENCE = 8
+
 
 def posteriors(checkout: Path) -> Iterator[Posterior]:
     """Each posterior that `langevin` runs, but for the full MNIST."""
@@ -31,15 +34,18 @@ def whole_process(posterior: Posterior) -> list[float] | None:
     if posterior.reference != posterior.name:
         return None
     files = [posterior.program, posterior.data]
-    trial = peer("stanli_job", *files, "--ess")
-    draws = math.ceil(1000 * ESS / trial.answer["min_bulk_ess"])
-    theirs = peer("stanli_job", *files, "--draws", draws)
+    trial = peer("stanli_job", *files, "--ess", f"--patience={PATIENCE}").answer
+    times: list[float] = [PATIENCE, PATIENCE]
+    if trial:
+        draws = math.ceil(1000 * ESS / trial["min_bulk_ess"])
+        theirs = peer("stanli_job", *files, f"--draws={draws}", f"--patience={PATIENCE}")
+        times = [theirs.seconds, theirs.answer["wall_s"]] if theirs.answer else times
     flags = ["--backend=cpu", f"--min-ess={ESS}"]
     runs = [
         langevin("sample", files[0], "--data", files[1], *flags, f"--seed={n}") for n in range(3)
     ]
     ours = statistics.median(run.seconds if run.answer["converged"] else math.inf for run in runs)
-    return [theirs.seconds / ours, theirs.answer["wall_s"] / ours]
+    return [seconds / ours for seconds in times]
 
 
 def gradients(posterior: Posterior) -> list[float] | None:

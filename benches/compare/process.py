@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = ROOT / "target" / "release" / "langevin"
+BINARY = Path(os.environ.get("LANGEVIN", ROOT / "target" / "release" / "langevin"))
 WORKLOADS = ["gauss", "schools", "logistic", "multilevel", "garch", "biglogistic"]
 
 

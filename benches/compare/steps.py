@@ -47,7 +47,7 @@ def on_cpu(data: Path) -> str:
             for devices, generator in [
                 (2 ** (cores.bit_length() - 1), "threefry2x32"),
                 (2 ** (cores.bit_length() + 1), "threefry2x32"),
-                (2 ** (cores.bit_length() + 1), "philox4x32"),
+                (2 ** (cores.bit_length() + 1), "rbg"),
             ]
         ]
         pairs = []

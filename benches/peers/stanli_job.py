@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import signal
 import time
 
 import numpy as np
@@ -16,7 +17,9 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=1000, help="per chain")
     parser.add_argument("--ess", action="store_true", help="also ask ArviZ for the least bulk ESS")
     parser.add_argument("--gradients", action="store_true", help="time gradients on all cores")
+    parser.add_argument("--patience", type=int, default=0, help="seconds before it is killed")
     args = parser.parse_args()
+    signal.alarm(args.patience)
 
     start = time.perf_counter()
     model = stanli.Model(args.model, data=args.data)
@@ -27,6 +30,7 @@ def main() -> None:
     print(fit.summary())
     answer = {"wall_s": time.perf_counter() - start}
     if args.ess:
+        signal.alarm(0)
         import arviz
 
         draws = fit.draws()
