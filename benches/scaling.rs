@@ -1,7 +1,7 @@
 //! The optimal scaling of MALA and the random walk (Roberts and Rosenthal 1998), for `benches/compare.sh`.
 //!
-//! On a standard normal a coordinate's autocorrelation after k steps is 1 less half its mean squared
-//! displacement. With that as ρᵏ, an effective draw takes about (1 + ρ)/(1 − ρ) steps.
+//! On a standard normal a coordinate's lag-one autocorrelation ρ is 1 less half its mean squared jump,
+//! and an effective draw takes about (1 + ρ)/(1 − ρ) steps.
 
 use langevin::{Chains, Hardware, Metric, Model, Processor, Sampler, Settings, Trajectory};
 use rand::prelude::*;
@@ -9,7 +9,7 @@ use rand_distr::StandardNormal;
 use serde_json::json;
 
 const CHAINS: usize = 1024;
-const STEPS: usize = 12;
+const STEPS: usize = 4;
 
 fn main() -> langevin::Result<()> {
     let (processor, mut rng) = (Processor::open(&Hardware::default())?, StdRng::seed_from_u64(1));
@@ -35,14 +35,16 @@ fn main() -> langevin::Result<()> {
                     &Metric::unit(dim),
                     &settings,
                 )?;
-                let acceptance =
-                    chains.advance(STEPS, &Trajectory::mala(length / (dim as f64).powf(power)))?;
-                let ends = chains.state()?.into_iter().flat_map(|chain| chain.position);
-                let squares: f64 = ends
-                    .zip(starts.iter().flatten())
-                    .map(|(end, start)| (end - start).powi(2))
-                    .sum();
-                let rho = (1.0 - squares / (2 * CHAINS * dim) as f64).powf(1.0 / STEPS as f64);
+                let trajectory = Trajectory::mala(length / (dim as f64).powf(power));
+                let (mut acceptance, mut rho, mut last) = (0.0, 1.0, starts.concat());
+                for _ in 0..STEPS {
+                    acceptance += chains.advance(1, &trajectory)? / STEPS as f64;
+                    let next = chains.state()?.into_iter().flat_map(|chain| chain.position);
+                    for (last, next) in last.iter_mut().zip(next) {
+                        rho -= (next - std::mem::replace(last, next)).powi(2)
+                            / (2 * STEPS * CHAINS * dim) as f64;
+                    }
+                }
                 rows.push(json!({ "sampler": sampler, "dim": dim, "acceptance": acceptance, "steps": (1.0 + rho) / (1.0 - rho) }));
             }
         }

@@ -2,7 +2,7 @@
 # Breaks each twin of the kernel in a copy of the sources, and checks that its own tests then fail.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-export CARGO_TARGET_DIR="$PWD/target" LANGEVIN_REQUIRE_GPU=1
+export CARGO_TARGET_DIR="$PWD/target" CARGO_PROFILE_DEV_OPT_LEVEL=0 LANGEVIN_REQUIRE_GPU=1
 copy=target/mutants
 mkdir -p "$copy"
 cp -R README.md Cargo.toml Cargo.lock src shaders tests benches examples "$copy"
@@ -14,7 +14,7 @@ mutate() {
     original=$(< "$1")
     [[ $original == *"$3"* ]] || { echo "$1 no longer holds: $3"; exit 1; }
     echo "${original/"$3"/"$4"}" > "$1"
-    report=$(cargo test --test backends -- "$2::known::" 2>&1 || true)
+    report=$(cargo test --test backends -- "$2::known::the_move_from_one" 2>&1 || true)
     echo "$original" > "$1"
     grep -q '^test result: FAILED' <<< "$report" || { echo "$report"; echo "survived in $1: $4"; exit 1; }
     echo "caught in $1: $4"

@@ -28,5 +28,6 @@ conform() {
 }
 conform gradients
 conform gradients --backend gpu
-conform sampling --nuts radon_mn-radon_hierarchical_intercept irt_2pl-irt_2pl election88 bym2
+conform sampling --patience 120 --nuts intercept_slope_noncentered irt_2pl-irt_2pl bym2
+conform sampling --only election88 --nuts election88 --nuts-draws 1000 --max-seconds 300
 conform sampling --backend gpu --references --seeds 1

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::batch;
+use super::batch::{self, BATCH_ROWS, Picked};
 use super::registers::{NOWHERE, Place, allot_registers, take_data_directly};
 use crate::ir::graph::Site;
 use crate::ir::{Address, Effect, Instr, Op, Program, Run, Stage, Table, Value, peel};
@@ -52,7 +52,7 @@ pub enum Action<T> {
     /// Repeats each row's constant for all chains.
     Spread(Arc<[T]>),
     /// An action of a minibatch whose data or slots differ from chain to chain.
-    Picked(Box<Action<T>>),
+    Picked(Picked),
     Gather(Address),
     Scatter(Address),
     ScatterAdd(Address),
@@ -118,7 +118,11 @@ impl<T: Float> Code<T> {
             for table in stage.tables() {
                 let steps = compiler.steps(table, !matches!(stage, Stage::Sweep { .. }));
                 drafts.push(match stage {
-                    Stage::Batch { .. } => (batch::picking(steps), table, Some(table.rows as u32)),
+                    Stage::Batch { .. } => (
+                        batch::picking(steps, table.rows, &mut compiler.code.rows),
+                        table,
+                        Some(table.rows as u32),
+                    ),
                     _ => (take_data_directly(steps), table, None),
                 });
             }
@@ -127,7 +131,12 @@ impl<T: Float> Code<T> {
         let registers = code.rows;
         for (steps, table, population) in drafts {
             let (routine, end) = allot_registers(steps, table, registers);
-            code.routines.push(Routine { population, ..routine });
+            let most = if population.is_some() { BATCH_ROWS } else { usize::MAX };
+            code.routines.push(Routine {
+                population,
+                rows_at_once: routine.rows_at_once.min(most),
+                ..routine
+            });
             code.rows = code.rows.max(end);
         }
         code

@@ -128,7 +128,7 @@ impl Stage {
     pub fn work(&self) -> usize {
         match self {
             // Each chain fetches its own data, which costs several operations a number.
-            Self::Batch { table, count, .. } => count * (50 + 4 * table.row_work()),
+            Self::Batch { table, count, .. } => count * (50 + 2 * table.row_work()),
             _ => self.tables().iter().map(|table| table.rows * table.row_work()).sum(),
         }
     }

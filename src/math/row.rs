@@ -14,7 +14,14 @@ pub const TILE: usize = 32;
 
 /// `f32` or `f64`.
 pub trait Float:
-    SimdFloatElement + Add<Output = Self> + AddAssign + Mul<Output = Self> + Send + Sync + 'static
+    SimdFloatElement
+    + bytemuck::Pod
+    + Add<Output = Self>
+    + AddAssign
+    + Mul<Output = Self>
+    + Send
+    + Sync
+    + 'static
 {
     /// 512 bits: several registers on most CPUs, whose independent work hides latency.
     type Vector<S: Simd>: SimdFloat<S, Element = Self>;
