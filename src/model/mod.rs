@@ -12,6 +12,7 @@ pub mod reduce;
 pub mod special;
 
 use std::fmt;
+use std::iter::repeat_n;
 use std::sync::{Arc, OnceLock};
 
 pub use builder::Builder;
@@ -127,6 +128,15 @@ impl Model {
         let parts: Option<Vec<_>> =
             parts.map(|(name, &coordinate)| Some((name.as_str(), coordinate?))).collect();
         parts.filter(|parts| !parts.is_empty())
+    }
+
+    /// The element that `coordinate` is, or else the parameter that it belongs to, for a message.
+    pub(crate) fn describe(&self, coordinate: usize) -> &str {
+        if let Some(index) = self.coordinates.iter().position(|&own| own == Some(coordinate)) {
+            return &self.names[index];
+        }
+        let mut owners = self.parameters.iter().flat_map(|(name, count)| repeat_n(name, *count));
+        owners.nth(coordinate).map_or("a parameter", String::as_str)
     }
 
     /// The names of the parameters, for a message.

@@ -60,7 +60,7 @@ impl Checks<'_> {
         let Evidence { gradients, steepest, .. } = self.evidence;
         let share = |share| quantile(gradients.iter().copied(), share);
         let tail = if gradients.is_empty() { 0.0 } else { share(0.999) / share(0.75) };
-        if tail > GRADIENT_TAIL_LIMIT && self.settings.sampler.minds_steepness() {
+        if tail > GRADIENT_TAIL_LIMIT && self.settings.minds_steepness() {
             verdict.problems.push(format!(
                 "the target is far steeper at extreme {} than elsewhere (gradient tail {tail:.0}, \
                  limit {GRADIENT_TAIL_LIMIT}), as in a funnel, and one step size cannot explore both. \

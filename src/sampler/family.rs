@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::prox::Term;
 use super::settings::{MetricChoice, Settings, check_count, check_positive};
 use crate::adapt::MetricForm;
 use crate::error::{Error, Result};
@@ -69,11 +70,6 @@ impl Sampler {
         matches!(self, Sgld | SgldCv | Psgld | Sghmc)
     }
 
-    /// Whether one step size must serve the whole target, so that steep places are a warning.
-    pub(super) fn minds_steepness(self) -> bool {
-        !matches!(self, Automala | Manifold | Levy) && !self.has_batches()
-    }
-
     /// The mean acceptance that its step is tuned to, if it is. These are the best in many dimensions
     /// (Roberts and Rosenthal 2001; Vogrinc, Livingstone and Zanella 2023).
     pub(super) fn acceptance(self) -> Option<f64> {
@@ -86,6 +82,15 @@ impl Sampler {
 }
 
 impl Settings {
+    /// Whether one step size must serve the whole target, so that steep places are a warning. The edge of
+    /// a box's envelope is steep by design.
+    pub(super) fn minds_steepness(&self) -> bool {
+        let has_box = self.prox.iter().any(|prox| matches!(prox.term, Term::Box(..)));
+        !matches!(self.sampler, Automala | Manifold | Levy)
+            && !self.sampler.has_batches()
+            && (self.sampler.is_exact() || !has_box)
+    }
+
     /// The kernel, without its blocks.
     pub(super) fn kernel(&self) -> Kernel {
         let sampler = self.method();

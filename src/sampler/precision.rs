@@ -45,10 +45,9 @@ pub fn rounding_fault(chains: &mut Chains, is_exact: bool) -> Result<Option<Stri
             (a.gradient[i] - b.gradient[i]) * (b.position[i] - a.position[i])
         };
         if median(exact.iter().zip(&nudged).map(bend)) > MOST_GRAIN * MOST_GRAIN {
-            let size = exact[0].position[i];
+            let (name, size) = (chains.model.describe(i), exact[0].position[i]);
             return Ok(Some(format!(
-                "coordinate {} is too narrow for its size, {size:.3e}",
-                i + 1
+                "`{name}` is too narrow for its unconstrained size, {size:.3e}"
             )));
         }
     }

@@ -63,7 +63,9 @@ pub fn start(chains: &mut Chains, method: &Method, count: usize, seed: u64) -> R
     let (site, what) = match find_fault::<f64>(&model.density, &positions[..model.dim()]) {
         None => return Ok(false),
         Some(Fault::LogDensity(site)) => (site, "the log density".into()),
-        Some(Fault::Gradient(site, i)) => (site, format!("the derivative in coordinate {}", i + 1)),
+        Some(Fault::Gradient(site, i)) => {
+            (site, format!("the derivative in `{}`", model.describe(i)))
+        }
     };
     let tried =
         if is_random { format!("{} random starts", ATTEMPTS * count) } else { "the start".into() };

@@ -184,3 +184,13 @@ fn a_regression_on_a_million_rows() {
     assert_moments(&run, 1, 3.0, 2e-3 * 12f64.sqrt());
     assert_moments(&run, 2, 2.0, 2e-3 / 2f64.sqrt());
 }
+
+/// The mean of N(1, 1) between 1 and 3 is 1.7228.
+#[test]
+fn the_edge_of_a_box_is_no_funnel() {
+    let program = "parameters { real x; } model { x ~ normal(1, 1); }";
+    for sampler in ["myula", "proximal"] {
+        let run = sample(program, &format!("--sampler {sampler} --prox box:x,lower=1,upper=3"), 0);
+        assert_near(&run["variables"][0]["mean"], 1.7228, 0.04);
+    }
+}

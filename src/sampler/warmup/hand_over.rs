@@ -28,7 +28,10 @@ impl WarmUp<'_> {
     /// Starts the run's own sampler from `tuned`.
     pub(super) fn hand_over(&mut self, tuned: &Ensemble) -> Result<()> {
         let (settings, sampler, kinetic) = (self.settings, self.settings.method(), self.tuner);
-        self.chains.switch(self.method.engine(|| Ok(tuned.mean()))?, self.counts.most(), tuned)?;
+        let mut engine = self.method.engine(|| Ok(tuned.mean()))?;
+        // Stable noise jumps so far that no step size keeps a plain drift from overshooting.
+        engine.kernel.is_tamed |= sampler == Sampler::Levy && settings.step_size.is_none();
+        self.chains.switch(engine, self.counts.most(), tuned)?;
         let step_size = match (settings.step_size, sampler) {
             (Some(fixed), _) => fixed,
             (_, Sampler::Rwm) => kinetic.step_size * 2.38 / (tuned.dim as f64).powf(0.25) / 1.3,
@@ -77,7 +80,7 @@ impl WarmUp<'_> {
                 (plain / (2.0 * self.method.kernel.theta - 1.0).abs().sqrt()).min(kinetic)
             }
             // Taming weakens the drift by h‖g‖, which adds as much to the variance.
-            Sampler::TamedUla => {
+            Sampler::TamedUla | Sampler::Levy => {
                 (plain / (1.0 + 2.0 * (dim as f64 / square).sqrt()).sqrt()).min(most)
             }
             Sampler::Psgld => plain.min(most) * square.powf(0.25),
