@@ -51,7 +51,7 @@ pub fn picking<T: Float>(
         | Action::AddRow { matrix: data, .. } => Some(data.clone()),
         _ => None,
     };
-    let (mut arrays, mut width): (Vec<(Arc<[T]>, usize)>, usize) = (Vec::new(), 0);
+    let (mut arrays, mut width) = (Vec::<(Arc<[T]>, usize)>::new(), 0);
     for array in steps.iter().filter_map(|step| data(&step.action)) {
         if !arrays.iter().any(|known| Arc::ptr_eq(&known.0, &array)) {
             arrays.push((array.clone(), width));
