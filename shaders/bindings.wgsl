@@ -34,7 +34,7 @@ struct Status {
     loops_were_cut: atomic<u32>,
 }
 
-@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(0) var<uniform> params_twice: array<Params, 2>;
 // The model's constants, and its lists of slots.
 @group(0) @binding(1) var<storage, read> reals: array<f32>;
 @group(0) @binding(2) var<storage, read> indices: array<u32>;
@@ -49,3 +49,9 @@ struct Status {
 @group(0) @binding(7) var<storage, read_write> status: Status;
 // The model's narrow matrices, with rows padded so that one load brings four numbers.
 @group(0) @binding(8) var<storage, read> quads: array<vec4<f32>>;
+
+// Mesa 22 compiles a shader again at every dispatch, and leaks it, if a loop depends on a uniform at a
+// fixed address.
+fn params() -> Params {
+    return params_twice[params_twice[0].zero];
+}

@@ -13,18 +13,18 @@ var<private> locals: array<f32, LOCALS>;
 
 // Where item `index` of the chain's `count` lies, so that neighbouring threads are neighbours.
 fn cell(index: u32, count: u32) -> u32 {
-    return select(index * params.capacity + chain, chain * count + index, IS_CHAIN_MAJOR);
+    return select(index * params().capacity + chain, chain * count + index, IS_CHAIN_MAJOR);
 }
 
 fn vector_cell(index: u32) -> u32 {
-    return SCALARS * params.capacity + cell(index, VECTORS);
+    return SCALARS * params().capacity + cell(index, VECTORS);
 }
 
 // A dispatch may begin and end within a step.
 fn open_chain() {
     for (var i = 0u; i < SCALARS; i++) {
-        let starts_again = params.is_first == 1u && i >= FIRST_COUNTER;
-        scalars[i] = select(state[i * params.capacity + chain], 0.0, starts_again);
+        let starts_again = params().is_first == 1u && i >= FIRST_COUNTER;
+        scalars[i] = select(state[i * params().capacity + chain], 0.0, starts_again);
     }
     done = u32(scalars[SCALAR_DONE]);
     leap = u32(scalars[SCALAR_LEAP]);
@@ -43,7 +43,7 @@ fn close_chain(leaps: u32) {
             store(SAVED_LOCALS + i, locals[i]);
         }
         for (var i = 0u; i < SCALARS; i++) {
-            state[i * params.capacity + chain] = scalars[i];
+            state[i * params().capacity + chain] = scalars[i];
         }
         atomicAdd(&status.leaps, leaps);
     }
@@ -51,13 +51,13 @@ fn close_chain(leaps: u32) {
 }
 
 fn present_stream() -> Stream {
-    let key = vec4(params.seed_low, params.seed_high, 0u, 0u);
-    return Stream(key, params.first_chain + chain, params.first_step + done);
+    let key = vec4(params().seed_low, params().seed_high, 0u, 0u);
+    return Stream(key, params().first_chain + chain, params().first_step + done);
 }
 
 fn leaps_at(step: u32) -> u32 {
-    let range = params.most_leaps - params.least_leaps + 1u;
-    return params.least_leaps + ((((step * GOLDEN) >> 16u) * range) >> 16u);
+    let range = params().most_leaps - params().least_leaps + 1u;
+    return params().least_leaps + ((((step * GOLDEN) >> 16u) * range) >> 16u);
 }
 
 fn first_half() {
@@ -85,7 +85,7 @@ fn second_half() {
     }
     let is_over = after_gradient(begin(stream));
     leap++;
-    if is_over && done < params.steps {
+    if is_over && done < params().steps {
         finish(stream);
         keep_draw();
         done++;
@@ -95,8 +95,8 @@ fn second_half() {
 }
 
 fn keep_draw() {
-    if params.thin != 0u && (done + 1u) % params.thin == 0u {
-        let draw = chain / TILE * params.draws + done / params.thin;
+    if params().thin != 0u && (done + 1u) % params().thin == 0u {
+        let draw = chain / TILE * params().draws + done / params().thin;
         for (var i = lane; i < DIM; i += LANES) {
             kept[(draw * DIM + i) * TILE + chain % TILE] = recall(POSITION + i);
         }
@@ -107,7 +107,7 @@ fn keep_draw() {
 fn canary() {
     var count = 0u;
     // A shift, since a compiler can count the turns of a plain loop without running it.
-    for (var bits = 3u + params.zero; bits != 0u; bits >>= 1u + params.zero) {
+    for (var bits = 3u + params().zero; bits != 0u; bits >>= 1u + params().zero) {
         count++;
     }
     if count != 2u {

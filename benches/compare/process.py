@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,28 +20,22 @@ class Finished:
 
     answer: Any
     seconds: float
-    peak_mib: float
 
 
 def run(words: list[object], environment: dict[str, str] | None = None) -> Finished:
     """Run a command to its end. A failure is shown, and the comparison goes on without it."""
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            list(map(str, words)),
-            stdout=output,
-            stderr=errors,
-            env=os.environ | (environment or {}),
-        )
-        usage = os.wait4(process.pid, 0)[2]
-        seconds = time.perf_counter() - start
-        output.seek(0)
-        errors.seek(0)
-        lines = output.read().splitlines()
-        answer = json.loads(lines[-1]) if lines and lines[-1].startswith(b"{") else None
-        if answer is None:
-            print("no answer from", *words, errors.read().decode()[-300:], file=sys.stderr)
-    return Finished(answer, seconds, usage.ru_maxrss / 1024)
+    start = time.perf_counter()
+    done = subprocess.run(
+        list(map(str, words)),
+        capture_output=True,
+        env=os.environ | (environment or {}),
+        check=False,
+    )
+    seconds, lines = time.perf_counter() - start, done.stdout.splitlines()
+    answer = json.loads(lines[-1]) if lines and lines[-1].startswith(b"{") else None
+    if answer is None:
+        print("no answer from", *words, done.stderr.decode()[-300:], file=sys.stderr)
+    return Finished(answer, seconds)
 
 
 def langevin(*words: object) -> Finished:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import arviz
 import numpy as np
-from process import ROOT, langevin, run, table
+from process import BINARY, ROOT, langevin, run, table
 
 ROWS = 1_000_000
 
@@ -21,6 +21,7 @@ def large_jobs(data: Path) -> str:
     )
     tall = [ROOT / "examples" / "models" / "logistic.stan", "--data", data / "tall.json"]
     jobs: dict[str, list[object]] = {
+        "32 chains, 10 parameters": ["normal:dim=10", "--chains=32"],
         "1,000,000 chains, 10 parameters": ["normal:dim=10", "--chains=1000000"],
         "1,024 chains, 10,000 parameters": ["normal:dim=10000", "--chains=1024"],
         "64 chains, logistic regression on 1,000,000 rows": [*tall, "--chains=64"],
@@ -30,9 +31,12 @@ def large_jobs(data: Path) -> str:
         lengths = ["--sampler=mala", "--warmup=20", "--draws=10", "--seed=1"]
         cells = [title]
         for backend in ["cpu", "gpu"][: 1 + bool(adapters)]:
-            done = langevin("sample", *job, *lengths, f"--backend={backend}")
+            # A child's own count of its peak starts at this process's, so GNU time measures it.
+            timer = ["time", "--quiet", "--format=%M", "--output", data / "peak"]
+            done = run([*timer, BINARY, "sample", *job, *lengths, f"--backend={backend}", "--json"])
+            peak = int((data / "peak").read_text()) / 1024
             is_timed = backend == "cpu" or not adapters[0]["is_software"]
-            cost = f"{done.peak_mib:.0f} MiB" + f", {done.seconds:.1f} s" * is_timed
+            cost = f"{peak:.0f} MiB" + f", {done.seconds:.1f} s" * is_timed
             cells.append(cost if done.answer else "failed")
         rows.append(cells)
     return table(["", "CPU", *(adapter["name"] for adapter in adapters[:1])], rows)

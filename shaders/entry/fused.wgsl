@@ -5,7 +5,7 @@ fn advance(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
     enter(group.x, thread);
     open_chain();
     var leaps = 0u;
-    for (; leaps < params.leaps; leaps++) {
+    for (; leaps < params().leaps; leaps++) {
         first_half();
         evaluate();
         second_half();

@@ -3,14 +3,14 @@
 // In the place of `state`.
 @group(0) @binding(4) var<storage, read_write> answers: array<u32>;
 
-// How many of `params.leaps` turns a loop takes, and whether NaN and overflow survive arithmetic.
+// How many of `params().leaps` turns a loop takes, and whether NaN and overflow survive arithmetic.
 @compute @workgroup_size(1)
 fn probe() {
     var turns = 0u;
-    var hash = params.zero;
-    while turns < params.leaps {
+    var hash = params().zero;
+    while turns < params().leaps {
         hash = hash * hash + 1u;
-        turns += 1u + (hash & params.zero);
+        turns += 1u + (hash & params().zero);
     }
     answers[0] = turns;
     let large = opaque(1e30);

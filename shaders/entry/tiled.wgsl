@@ -13,11 +13,11 @@ fn propose(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_in
 @compute @workgroup_size(CHAIN_GROUP)
 fn evaluate(@builtin(global_invocation_id) id: vec3<u32>) {
     chain = id.x;
-    if chain >= params.capacity {
+    if chain >= params().capacity {
         return;
     }
-    done = u32(state[SCALAR_DONE * params.capacity + chain]);
-    run_phase(params.phase, id.y);
+    done = u32(state[SCALAR_DONE * params().capacity + chain]);
+    run_phase(params().phase, id.y);
     canary();
 }
 

@@ -64,5 +64,5 @@ fn after_gradient(step_size: f32) -> bool {
     var next = select(phase, LANDING, is_out & !goes_on);
     next = select(select(next, CLOSING, is_back), RETURNING, lands);
     locals[PHASE] = select(next, ENDED, is_vetoed | (phase >= CLOSING));
-    return locals[PHASE] == ENDED || params.mode == MODE_SETTLE;
+    return locals[PHASE] == ENDED || params().mode == MODE_SETTLE;
 }

@@ -50,5 +50,5 @@ fn after_gradient(step_size: f32) -> bool {
         store(SPARE + i, now);
         store(SHIFT + i, select(select(rate, -rate, is_valid) * now + shift, shift, is_solved));
     }
-    return is_solved || params.mode == MODE_SETTLE || leap + 1u == MAX_LEAPS;
+    return is_solved || params().mode == MODE_SETTLE || leap + 1u == MAX_LEAPS;
 }

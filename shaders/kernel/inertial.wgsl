@@ -2,7 +2,7 @@
 
 fn before_gradient(step_size: f32) {
     for (var i = lane; i < DIM; i += LANES) {
-        let old = recall(MEMORY + i) * params.memory + load(NOISE + i) * params.noise;
+        let old = recall(MEMORY + i) * params().memory + load(NOISE + i) * params().noise;
         let momentum = step_size * recall(GRADIENT + i) + old;
         store(SPARE + i, momentum);
         store(SHIFT + i, step_size * momentum);

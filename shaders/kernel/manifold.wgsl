@@ -19,7 +19,7 @@ fn before_gradient(step_size: f32) {
             for (var k = i + 1u; k < DIM; k++) {
                 rest -= recall(MEMORY + k * DIM + i) * load(BASE + k);
             }
-            store(BASE + i, select(rest / recall(MEMORY + i * DIM + i), 0.0, params.mode == MODE_SETTLE));
+            store(BASE + i, select(rest / recall(MEMORY + i * DIM + i), 0.0, params().mode == MODE_SETTLE));
         }
     }
     chain_sync();

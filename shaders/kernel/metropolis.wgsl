@@ -5,9 +5,9 @@
 
 // The size of this step.
 fn begin(stream: Stream) -> f32 {
-    if params.mode != MODE_SEARCH {
+    if params().mode != MODE_SEARCH {
         let share = exponential(-0.5 * DECAY * log1p(f32(stream.step) / DECAY_STEPS));
-        return select(share, 1.0, DECAY == 0.0) * params.step_size;
+        return select(share, 1.0, DECAY == 0.0) * params().step_size;
     }
     let jitter = draw_uniform(stream, PURPOSE_JITTER) * JITTER_WIDTH + JITTER_LEAST;
     return jitter * scalars[SCALAR_STEP_SIZE];
@@ -30,13 +30,13 @@ fn finish(stream: Stream) {
         accept = valid;
         acceptance = f32(valid);
     }
-    if params.mode == MODE_SEARCH {
+    if params().mode == MODE_SEARCH {
         let is_great = valid & (rise() > f32(DIM) + GREAT_RISE);
         accept |= is_great;
         acceptance = select(acceptance, 1.0, is_great);
         scalars[SCALAR_STEP_SIZE] *= exponential((acceptance - SEARCH_TARGET) * SEARCH_RATE);
     }
-    if params.mode == MODE_SETTLE {
+    if params().mode == MODE_SETTLE {
         accept = true;
     }
     scalars[SCALAR_LOG_DENSITY] = select(scalars[SCALAR_LOG_DENSITY], log_density, accept);

@@ -12,7 +12,7 @@ fn after_gradient(step_size: f32) -> bool {
         let mean = recall(MEMORY + i);
         let square = load(LATEST + i) * load(LATEST + i);
         let next = (square - mean) * RMS_RATE + mean;
-        store(SPARE + i, select(next, square + 1.0, params.mode == MODE_SETTLE));
+        store(SPARE + i, select(next, square + 1.0, params().mode == MODE_SETTLE));
     }
     locals[GAIN] = slope();
     return true;

@@ -11,7 +11,7 @@ const INFINITY_BITS = 0x7f800000u;
 const SIGN_BIT = 0x80000000u;
 
 fn hidden_bits(x: f32) -> u32 {
-    return bitcast<u32>(x) ^ params.zero;
+    return bitcast<u32>(x) ^ params().zero;
 }
 
 // The same number, past which the compiler cannot regroup a sum.
@@ -20,11 +20,11 @@ fn opaque(x: f32) -> f32 {
 }
 
 fn nan() -> f32 {
-    return bitcast<f32>(0x7fc00000u | params.zero);
+    return bitcast<f32>(0x7fc00000u | params().zero);
 }
 
 fn infinity() -> f32 {
-    return bitcast<f32>(INFINITY_BITS | params.zero);
+    return bitcast<f32>(INFINITY_BITS | params().zero);
 }
 
 fn is_nan(x: f32) -> bool {

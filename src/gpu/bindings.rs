@@ -71,7 +71,7 @@ impl Buffers<'_> {
         params: &Buffer,
     ) -> wgpu::BindGroup {
         let Self { reals, indices, metric, state, work, kept, status, quads } = *self;
-        let size = Some(Params::min_size());
+        let size = Some(<[Params; 2]>::min_size());
         let uniform =
             BindingResource::Buffer(wgpu::BufferBinding { buffer: params, offset: 0, size });
         let storage = [reals, indices, metric, state, work, kept, status, quads];

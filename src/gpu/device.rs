@@ -38,6 +38,7 @@ impl Device {
     pub fn open(adapter: Adapter) -> Result<Self> {
         let descriptor = wgpu::DeviceDescriptor {
             required_limits: adapter.limits.clone(),
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
         let request = adapter.inner.request_device(&descriptor);
@@ -115,12 +116,18 @@ impl Device {
         self.queue.write_buffer(buffer, 0, bytemuck::cast_slice(values));
     }
 
+    /// Completes the writes so far, which frees their staging copies.
+    pub(super) fn flush(&self) -> Result<()> {
+        self.queue.submit([]);
+        self.wait()
+    }
+
     /// Runs the dispatches in order as one submission, and waits for it.
     pub(super) fn run(&self, buffers: &Buffers, dispatches: &[Dispatch]) -> Result<()> {
         let mut uniforms =
             DynamicUniformBuffer::new_with_alignment(Vec::new(), PARAMS_STRIDE as u64);
         for dispatch in dispatches {
-            uniforms.write(&dispatch.params).expect("a vector grows to fit");
+            uniforms.write(&[dispatch.params; 2]).expect("a vector grows to fit");
         }
         let params = self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
             label: None,

@@ -245,6 +245,7 @@ impl Backend for Gpu {
                     }
                 }
                 self.device.write(&buffer, &state);
+                self.device.flush()?;
             }
             Ok(self.device.buffer_of(&factors))
         })?;
@@ -252,7 +253,8 @@ impl Backend for Gpu {
     }
 
     fn advance(&mut self, plan: &Plan) -> Result<Outcome> {
-        let mut outcome = Outcome { tallies: Vec::new(), kept: Vec::new() };
+        let kept = Vec::with_capacity(backend::tiles(self.chains) * plan.draws() * self.dim);
+        let mut outcome = Outcome { tallies: Vec::with_capacity(self.chains), kept };
         let device = self.device.clone();
         for (state, chains) in self.banks() {
             device.guard(|| self.advance_bank(plan, &state, chains, &mut outcome))?;

@@ -50,9 +50,6 @@ impl Evidence {
         thin: usize,
     ) -> Result<()> {
         let Some((Outcome { tallies, kept }, draws)) = stretch else { return Ok(()) };
-        let values = report.of(kept, self.draws.len(), draws)?;
-        self.draws.push(&values);
-        self.sums.push(&values, draws);
         self.steps += draws * thin;
         for (moves, tally) in self.moves.iter_mut().zip(tallies) {
             *moves += tally.moves;
@@ -60,6 +57,9 @@ impl Evidence {
             self.invalid += tally.invalid;
             self.leaps += tally.leaps;
         }
+        let values = report.of(kept, self.draws.len(), draws)?;
+        self.draws.push(&values);
+        self.sums.push(&values, draws);
         Ok(())
     }
 
