@@ -22,13 +22,15 @@ def large_jobs(data: Path) -> str:
     tall = [ROOT / "examples" / "models" / "logistic.stan", "--data", data / "tall.json"]
     jobs: dict[str, list[object]] = {
         "32 chains, 10 parameters": ["normal:dim=10", "--chains=32"],
+        "The same, for 5,000 warm-up steps": ["normal:dim=10", "--chains=32", "--warmup=5000"],
         "1,000,000 chains, 10 parameters": ["normal:dim=10", "--chains=1000000"],
         "1,024 chains, 10,000 parameters": ["normal:dim=10000", "--chains=1024"],
         "64 chains, logistic regression on 1,000,000 rows": [*tall, "--chains=64"],
     }
     adapters, rows = langevin("devices").answer["adapters"], []
     for title, job in jobs.items():
-        lengths = ["--sampler=mala", "--warmup=20", "--draws=10", "--seed=1"]
+        lengths = ["--sampler=mala", "--draws=10", "--seed=1"]
+        lengths += [] if "--warmup=5000" in job else ["--warmup=20"]
         cells = [title]
         for backend in ["cpu", "gpu"][: 1 + bool(adapters)]:
             # A child's own count of its peak starts at this process's, so GNU time measures it.

@@ -24,8 +24,10 @@ const SUBMISSION_TIME: Duration = Duration::from_millis(35);
 
 const MOST_DISPATCHES: usize = 512;
 
-/// The most words of state in a bank, which bounds the host's copies during a transfer.
+/// The most words of state in a bank, which bounds the host's copies during a transfer. A software
+/// adapter has few threads to fill, and its buffers are the host's memory too.
 const MOST_BANK_WORDS: usize = 1 << 23;
+const MOST_SOFTWARE_BANK_WORDS: usize = 1 << 20;
 
 /// The most operations in one leap of a bank, which no submission can be shorter than.
 const MOST_BANK_WORK: usize = 20_000_000_000;
@@ -73,8 +75,10 @@ impl Gpu {
             let cause = format!("the model does not fit this adapter's buffers of {limit} MiB");
             return Err(Error::input(cause, "use `--backend cpu`"));
         }
+        let bank_words =
+            if device.adapter.is_software { MOST_SOFTWARE_BANK_WORDS } else { MOST_BANK_WORDS };
         let most = (room.min(MOST_BANK_WORK / program.work()))
-            .min(MOST_BANK_WORDS / state_words)
+            .min(bank_words / state_words)
             .min(MOST_GROUPS * shape.group_chains())
             .max(least);
         let capacity = (most / least * least).min(chains.next_multiple_of(least));
