@@ -57,7 +57,7 @@ fn present_stream() -> Stream {
 
 fn leaps_at(step: u32) -> u32 {
     let range = params().most_leaps - params().least_leaps + 1u;
-    return params().least_leaps + ((((step * GOLDEN) >> 16u) * range) >> 16u);
+    return params().least_leaps + ((((step * LEAP_STRIDE) >> 16u) * range) >> 16u);
 }
 
 fn first_half() {

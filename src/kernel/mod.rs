@@ -30,7 +30,7 @@ use fearless_simd::prelude::*;
 pub use chain::{Chain, GAIN, Slots, Step};
 pub use noise::Law;
 pub use state::{Kept, Mode, Preconditioner, SCALARS, Scalar, Tally, Tile};
-pub use trajectory::{GOLDEN, MAX_LEAPS, Trajectory};
+pub use trajectory::{LEAP_STRIDE, MAX_LEAPS, Trajectory};
 
 use crate::math::row::Float;
 

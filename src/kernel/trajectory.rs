@@ -3,8 +3,10 @@
 /// The most leapfrog steps in a trajectory.
 pub const MAX_LEAPS: u32 = 4096;
 
-/// 2³² over the golden ratio. Its multiples spread evenly over any stretch of steps.
-pub const GOLDEN: u32 = 0x9e37_79b9;
+/// 2³² (√13 − 3)/2, whose multiples spread evenly over any stretch of steps. A longer stride, such as the
+/// golden ratio, alternates short and long paths. That makes autocorrelations negative past the lag at
+/// which the usual ESS stops, and the MCSE comes out a quarter too large.
+pub const LEAP_STRIDE: u32 = 0x4d82_b447;
 
 /// Some leaps (leapfrog steps), each of which costs one gradient. One leap is MALA.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,7 +34,7 @@ impl Trajectory {
     /// The leaps of the step with this number. The twin is in `shaders/driver.wgsl`.
     pub(crate) fn leaps_at(&self, step: u32) -> u32 {
         let [least, most] = self.leaps;
-        least + (((step.wrapping_mul(GOLDEN) >> 16) * (most - least + 1)) >> 16)
+        least + (((step.wrapping_mul(LEAP_STRIDE) >> 16) * (most - least + 1)) >> 16)
     }
 
     /// The weights of the old momentum and of fresh noise, between leaps.

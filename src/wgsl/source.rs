@@ -10,7 +10,7 @@ use crate::adapt::{MAX_DENSE_DIM, MAX_RANK, MetricForm};
 use crate::backend::Engine;
 use crate::ir::Program;
 use crate::kernel::{
-    GAIN, GOLDEN, Kept, Kernel, Law, MAX_LEAPS, Mode, Move, SCALARS, Scalar, Slots,
+    GAIN, Kept, Kernel, LEAP_STRIDE, Law, MAX_LEAPS, Mode, Move, SCALARS, Scalar, Slots,
 };
 use crate::kernel::{automala, implicit, manifold, metropolis, noise, rms};
 use crate::math::row::TILE;
@@ -88,7 +88,7 @@ fn shared_constants() -> String {
         ("FIRST_COUNTER", Scalar::COUNTERS.start),
         ("SUM_BLOCK", SUM_BLOCK),
         ("CHAIN_GROUP", CHAIN_GROUP),
-        ("GOLDEN", GOLDEN as usize),
+        ("LEAP_STRIDE", LEAP_STRIDE as usize),
     ];
     [
         integers.map(integer).concat(),
