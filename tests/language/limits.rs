@@ -103,7 +103,7 @@ fn work() {
         "functions { int f(int n) { return n ? f(n - 1) * f(n - 1) : 1; } } model { target += f(99); }",
         "transformed data { vector[1000000] v; while (1) v = v + 1; }",
         "transformed data { vector[1000000] v, w; while (1) { w = v; w[1] = 0; } }",
-        "generated quantities { for (i in 1 : 2000000000) { real x = exp(i); } }",
+        "generated quantities { real x; for (i in 1 : 2000000000) x = exp(i); }",
     ];
     for source in endless {
         assert_refused(run(source), "limit of 500000000 steps", "loops end");
