@@ -25,6 +25,9 @@ const LEAST_CHAINS_BETWEEN: usize = 32;
 /// one dimension the median is too near zero to compare with.
 const GRADIENT_TAIL_LIMIT: f64 = 50.0;
 
+/// A short run sees only the mouth of a funnel. So past this, a fixed length earns no leniency.
+const SUSPECT_GRADIENT_TAIL: f64 = 15.0;
+
 /// In fewer steps a healthy chain may by chance never move.
 const LEAST_STEPS_TO_STICK: usize = 50;
 
@@ -55,12 +58,13 @@ impl Checks<'_> {
     pub fn judge(&self) -> Verdict {
         let mut verdict = Verdict::default();
         self.stability(&mut verdict);
-        self.mixing(&mut verdict);
-        self.sticking(&mut verdict);
         let Evidence { gradients, steepest, .. } = self.evidence;
         let share = |share| quantile(gradients.iter().copied(), share);
-        let tail = if gradients.is_empty() { 0.0 } else { share(0.999) / share(0.75) };
-        if tail > GRADIENT_TAIL_LIMIT && self.settings.minds_steepness() {
+        let is_judged = self.settings.minds_steepness() && !gradients.is_empty();
+        let tail = if is_judged { share(0.999) / share(0.75) } else { 0.0 };
+        self.mixing(&mut verdict, tail);
+        self.sticking(&mut verdict);
+        if tail > GRADIENT_TAIL_LIMIT {
             verdict.problems.push(format!(
                 "the target is far steeper at extreme {} than elsewhere (gradient tail {tail:.0}, \
                  limit {GRADIENT_TAIL_LIMIT}), as in a funnel, and one step size cannot explore both. \
@@ -80,7 +84,7 @@ impl Checks<'_> {
         )
     }
 
-    fn mixing(&self, verdict: &mut Verdict) {
+    fn mixing(&self, verdict: &mut Verdict, tail: f64) {
         let Self { settings, evidence, group, .. } = *self;
         let variables = &self.variables[..self.model.reported];
         let between = evidence.sums.summarise();
@@ -97,7 +101,8 @@ impl Checks<'_> {
         const UNMIXED: &str = "Take more draws; if that does not help, the target has several modes, \
                                is improper, or needs reparameterising";
 
-        let base = if settings.draws.is_some() { FIXED_LENGTH_RHAT_EXCESS } else { RHAT_EXCESS };
+        let is_lenient = settings.draws.is_some() && tail <= SUSPECT_GRADIENT_TAIL;
+        let base = if is_lenient { FIXED_LENGTH_RHAT_EXCESS } else { RHAT_EXCESS };
         let short = (STEPS_A_DRAW / evidence.steps as f64).min(SHORT_CHAIN_RHAT_EXCESS);
         let allowed = if group > 1 { base.max(short) } else { base };
         require(

@@ -35,7 +35,10 @@ fn a_mode_that_warm_up_replaced() {
 
 #[test]
 fn a_funnel() {
-    assert_flagged(&target("funnel --draws 5000"), "x[1]");
+    for seed in 1..=8 {
+        let run = langevin(&format!("sample funnel --draws 5000 --seed {seed} --json"), &[]);
+        assert_flagged(&run.json(3), "x[1]");
+    }
 }
 
 #[test]
