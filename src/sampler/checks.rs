@@ -25,6 +25,9 @@ const LEAST_CHAINS_BETWEEN: usize = 32;
 /// one dimension the median is too near zero to compare with.
 const GRADIENT_TAIL_LIMIT: f64 = 50.0;
 
+/// A funnel raises the quartile too, so it counts for at most this many medians.
+const QUARTILE_OVER_MEDIAN: f64 = 2.5;
+
 /// A short run sees only the mouth of a funnel. So past this, a fixed length earns no leniency.
 const SUSPECT_GRADIENT_TAIL: f64 = 15.0;
 
@@ -61,7 +64,8 @@ impl Checks<'_> {
         let Evidence { gradients, steepest, .. } = self.evidence;
         let share = |share| quantile(gradients.iter().copied(), share);
         let is_judged = self.settings.minds_steepness() && !gradients.is_empty();
-        let tail = if is_judged { share(0.999) / share(0.75) } else { 0.0 };
+        let usual = || share(0.75).min(QUARTILE_OVER_MEDIAN * share(0.5));
+        let tail = if is_judged { share(0.999) / usual() } else { 0.0 };
         self.mixing(&mut verdict, tail);
         self.sticking(&mut verdict);
         if tail > GRADIENT_TAIL_LIMIT {
