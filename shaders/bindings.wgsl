@@ -44,7 +44,7 @@ struct Status {
 @group(0) @binding(4) var<storage, read_write> state: array<f32>;
 // Slots that last for one step.
 @group(0) @binding(5) var<storage, read_write> work: array<f32>;
-// Kept positions by tile of chains, draw, coordinate and chain.
+// Kept positions, each with its log density, by tile of chains, draw, coordinate and chain.
 @group(0) @binding(6) var<storage, read_write> kept: array<f32>;
 @group(0) @binding(7) var<storage, read_write> status: Status;
 // The model's narrow matrices, with rows padded so that one load brings four numbers.

@@ -97,8 +97,9 @@ fn second_half() {
 fn keep_draw() {
     if params().thin != 0u && (done + 1u) % params().thin == 0u {
         let draw = chain / TILE * params().draws + done / params().thin;
-        for (var i = lane; i < DIM; i += LANES) {
-            kept[(draw * DIM + i) * TILE + chain % TILE] = recall(POSITION + i);
+        for (var i = lane; i <= DIM; i += LANES) {
+            let value = select(recall(POSITION + i), scalars[SCALAR_LOG_DENSITY], i == DIM);
+            kept[(draw * (DIM + 1u) + i) * TILE + chain % TILE] = value;
         }
     }
 }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::adapt::Metric;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ir::Program;
 use crate::kernel::{Kernel, Mode, Move, Tally, Trajectory};
 use crate::math::row::{Row, TILE};
@@ -23,7 +25,11 @@ pub struct Engine {
 impl Engine {
     /// MALA, HMC and MALT on `program`.
     pub fn kinetic(program: &Arc<Program>) -> Self {
-        Self { program: program.clone(), kernel: Kernel::default(), is_ensemble: false }
+        Self::of(program, Kernel::default())
+    }
+
+    pub fn of(program: &Arc<Program>, kernel: Kernel) -> Self {
+        Self { program: program.clone(), kernel, is_ensemble: false }
     }
 }
 
@@ -38,6 +44,16 @@ pub trait Backend: Send {
 
     /// The first `count` chains, or all if there are fewer.
     fn read(&mut self, count: usize) -> Result<Ensemble>;
+
+    /// Makes placed chains exactly as `read` once found them. Placing forgets memories, and draws any
+    /// minibatch anew.
+    fn overwrite(&mut self, ensemble: &Ensemble) -> Result<()>;
+
+    /// A copy of the positions on the device.
+    fn position_buffer(&mut self) -> Result<wgpu::Buffer> {
+        let remedy = "open a GPU, and use a sampler other than the ensemble";
+        Err(Error::input("these chains have no buffer on a device", remedy))
+    }
 }
 
 /// A stretch of steps.
@@ -78,17 +94,19 @@ impl Plan {
 #[derive(Default)]
 pub struct Outcome {
     pub tallies: Vec<Tally>,
-    /// The kept positions, by tile of chains, then draw, then coordinate.
+    /// The kept positions, by tile of chains, then draw, then coordinate. The log density follows each.
     pub kept: Vec<Row<f64>>,
 }
 
 /// The state of all chains. Vectors lie chain after chain.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ensemble {
     pub dim: usize,
     pub positions: Vec<f64>,
     /// In the metric's whitened coordinates.
     pub gradients: Vec<f64>,
+    /// What the move remembers from step to step.
+    pub memories: Vec<f64>,
     pub tallies: Vec<Tally>,
 }
 
@@ -103,6 +121,20 @@ impl Ensemble {
 
     pub fn gradient(&self, chain: usize) -> &[f64] {
         &self.gradients[chain * self.dim..][..self.dim]
+    }
+
+    pub fn memory(&self, chain: usize) -> &[f64] {
+        let length = self.memories.len() / self.chains();
+        &self.memories[chain * length..][..length]
+    }
+
+    /// All of a chain's vectors, in the order of `Kept`.
+    pub fn vectors(&self, chain: usize) -> impl Iterator<Item = f64> {
+        self.position(chain).iter().chain(self.gradient(chain)).chain(self.memory(chain)).copied()
+    }
+
+    pub fn log_densities(&self) -> Vec<f64> {
+        self.tallies.iter().map(|tally| tally.log_density).collect()
     }
 
     pub fn points(&self) -> Vec<Vec<f64>> {
@@ -149,6 +181,7 @@ impl Ensemble {
         for chain in chains {
             self.positions.extend_from_slice(other.position(chain));
             self.gradients.extend_from_slice(other.gradient(chain));
+            self.memories.extend_from_slice(other.memory(chain));
             self.tallies.push(other.tallies[chain]);
         }
     }

@@ -15,6 +15,12 @@ pub enum Error {
     /// The GPU failed: it was lost, ran out of memory, or cut a dispatch short.
     #[error("the GPU failed: {0}\nhelp: `--backend cpu` runs the same job without it")]
     Device(String),
+    /// A file could not be written or read back, as on a full disk.
+    #[error("{0}")]
+    Storage(String),
+    /// The job was cancelled.
+    #[error("the run was interrupted")]
+    Cancelled,
 }
 
 /// A fault in what the user handed over.
@@ -32,6 +38,11 @@ impl Error {
     /// A fault in the input that has no source line.
     pub fn input(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
         InputError { cause: cause.into(), excerpt: None, remedy: remedy.into() }.into()
+    }
+
+    /// What is wrong, without the remedy.
+    pub(crate) fn cause(&self) -> String {
+        self.to_string().lines().take(1).collect()
     }
 }
 

@@ -19,7 +19,7 @@
 //! [`Model::build`] takes a log density written in Rust. [`Chains`] takes steps under the caller's
 //! control. [`verify`] and [`bench()`] compare a GPU with the CPU.
 
-#![warn(missing_docs)]
+#![deny(missing_docs, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
@@ -28,6 +28,7 @@ struct Readme;
 mod adapt;
 mod backend;
 mod cpu;
+mod custom;
 mod data;
 pub mod diagnostics;
 mod error;
@@ -36,18 +37,29 @@ mod ir;
 mod kernel;
 mod math;
 pub mod model;
+#[cfg(feature = "report")]
+mod report;
 mod rng;
 mod sampler;
+mod score;
 mod stan;
+#[cfg(feature = "store")]
+mod store;
 mod targets;
+mod text;
 mod wgsl;
 
 pub use adapt::{Metric, MetricForm};
 pub use data::Data;
 pub use error::{Error, InputError, Result};
 pub use gpu::{Adapter, adapters};
-pub use ir::Real;
+pub use ir::{Density, Real};
 pub use kernel::Trajectory;
+pub use kernel::diffusion::Solver;
 pub use model::{Builder, Model};
 pub use sampler::*;
+pub use score::Score;
+#[cfg(feature = "store")]
+pub use store::{Format, Output, Stored};
 pub use wgsl::Layout;
+pub use {ndarray, wgpu};

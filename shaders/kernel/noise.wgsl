@@ -35,7 +35,7 @@ fn draw_noise(stream: Stream, block: u32) -> vec4<f32> {
 
 // The first leap gets fresh noise and the move's uniforms. Friction then mixes more into a momentum.
 fn refresh(stream: Stream) {
-    let is_due = leap == 0u || (IS_KINETIC && params().noise != 0.0);
+    let is_due = leap == 0u || (HAS_FRICTION && params().noise != 0.0);
     for (var block = lane; is_due && 4u * block < DIM; block += LANES) {
         let fresh = draw_noise(stream, block);
         for (var i = 4u * block; i < min(4u * block + 4u, DIM); i++) {

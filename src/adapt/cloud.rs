@@ -17,6 +17,10 @@ pub fn centre(points: &Mat<f64>) -> Col<f64> {
     points.row_iter().map(|row| median(row.iter().step_by(spacing).copied())).collect()
 }
 
+pub fn mean(points: &Mat<f64>) -> Col<f64> {
+    points * Col::full(points.ncols(), (points.ncols() as f64).recip())
+}
+
 pub fn centred(mut points: Mat<f64>, centre: &Col<f64>) -> Mat<f64> {
     points.col_iter_mut().for_each(|mut point| point -= centre);
     points

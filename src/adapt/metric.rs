@@ -2,9 +2,11 @@
 
 use faer::linalg::solvers::Solve;
 use faer::{ColRef, Mat, MatRef, Side};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::spectrum::{Spectrum, row_norms};
 use crate::error::{Error, Result};
+use crate::ir::Real;
 
 /// The greatest dimension of a dense metric: each step costs its square, each update its cube.
 pub const MAX_DENSE_DIM: usize = 1024;
@@ -13,11 +15,11 @@ pub const MAX_DENSE_DIM: usize = 1024;
 pub const MAX_RANK: usize = 32;
 
 /// A preconditioner: the covariance of the proposal's noise at step size 1.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Metric(pub(super) Factor);
 
 /// How much of the covariance a metric holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum MetricForm {
     /// A scale for each coordinate.
     #[serde(rename = "diag")]
@@ -30,16 +32,17 @@ pub enum MetricForm {
     Dense,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Factor {
     /// A = diag(scales) S.
     Scaled(Vec<f64>, Stretch),
-    Dense(Mat<f64>),
+    Dense(#[serde(with = "by_column")] Mat<f64>),
 }
 
 /// The symmetric matrix S that multiplies orthonormal `directions` by `sizes`, and the rest by 1.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Stretch {
+    #[serde(with = "by_column")]
     pub directions: Mat<f64>,
     pub sizes: Vec<f64>,
 }
@@ -107,8 +110,11 @@ impl Metric {
         if !(0..dim).all(|i| (0..=i).all(|j| is_symmetric(i, j))) {
             return Err(refuse("not symmetric and finite"));
         }
-        let cholesky = matrix.llt(Side::Lower).map_err(|_| refuse("not positive definite"))?;
-        Ok(Self(Factor::Dense(cholesky.L().to_owned())))
+        Self::of_covariance(&matrix.to_owned()).ok_or_else(|| refuse("not positive definite"))
+    }
+
+    pub(crate) fn of_covariance(matrix: &Mat<f64>) -> Option<Self> {
+        Some(Self(Factor::Dense(matrix.llt(Side::Lower).ok()?.L().to_owned())))
     }
 
     /// The number of coordinates.
@@ -169,6 +175,76 @@ impl Metric {
         }
     }
 
+    /// Az for each column: the inverse of `whiten`.
+    pub(crate) fn colour(&self, whitened: Mat<f64>) -> Mat<f64> {
+        match &self.0 {
+            Factor::Scaled(scales, stretch) => scaled(scales, 1, stretch.power(1, whitened)),
+            Factor::Dense(factor) => factor * whitened,
+        }
+    }
+
+    /// The diagonal of Σ.
+    pub(crate) fn variances(&self) -> Vec<f64> {
+        match &self.0 {
+            Factor::Scaled(scales, Stretch { directions, sizes }) => {
+                let gain = |i| {
+                    sizes
+                        .iter()
+                        .enumerate()
+                        .map(move |(k, size)| directions[(i, k)].powi(2) * (size * size - 1.0))
+                };
+                scales
+                    .iter()
+                    .enumerate()
+                    .map(|(i, scale)| scale * scale * (1.0 + gain(i).sum::<f64>()))
+                    .collect()
+            }
+            Factor::Dense(factor) => row_norms(factor).iter().map(|norm| norm * norm).collect(),
+        }
+    }
+
+    /// ‖A⁻¹x‖², in a model.
+    pub(crate) fn squared_length(&self, x: &[Real]) -> Real {
+        let along = |direction: ColRef<f64>, x: &[Real]| {
+            Real::dot(&Vec::from_iter(direction.iter().map(|&entry| entry.into())), x)
+        };
+        match &self.0 {
+            Factor::Scaled(scales, Stretch { directions, sizes }) => {
+                let x: Vec<Real> = x.iter().zip(scales).map(|(&x, &scale)| x / scale).collect();
+                let gains = directions
+                    .col_iter()
+                    .zip(sizes)
+                    .map(|(direction, size)| along(direction, &x).square() * (size.powi(-2) - 1.0));
+                Real::sum(gains) + Real::sum(x.iter().map(|x| x.square()))
+            }
+            Factor::Dense(_) => {
+                let inverse = self.whiten(Mat::identity(x.len(), x.len()));
+                Real::sum(inverse.row_iter().map(|row| along(row.transpose(), x).square()))
+            }
+        }
+    }
+
+    /// The metric that is `size` times as wide along one whitened `direction` of length 1.
+    pub(crate) fn stretched(&self, direction: Mat<f64>, size: f64) -> Self {
+        let own = Stretch { directions: direction, sizes: vec![size] };
+        let Factor::Scaled(scales, old) = &self.0 else {
+            return self.times(own.power(1, Mat::identity(self.dim(), self.dim())));
+        };
+        // Within the span of both, their product has one symmetric factor.
+        let basis = faer::concat![[own.directions, old.directions]].qr().compute_thin_Q();
+        let covariance =
+            basis.transpose() * old.power(1, own.power(2, old.power(1, basis.clone())));
+        let Some(Spectrum { vectors, values }) = Spectrum::of(&covariance) else {
+            return self.clone();
+        };
+        let rank = values.len().min(MAX_RANK);
+        let sizes = values[..rank].iter().map(|value| value.sqrt()).collect();
+        Self(Factor::Scaled(
+            scales.clone(),
+            Stretch { directions: basis * vectors.subcols(0, rank), sizes },
+        ))
+    }
+
     /// Aᵀg for each column.
     pub(crate) fn whiten_gradients(&self, gradients: Mat<f64>) -> Mat<f64> {
         match &self.0 {
@@ -193,10 +269,7 @@ impl Metric {
 
     /// The metric whose factor is A times `matrix`.
     pub(super) fn times(&self, matrix: Mat<f64>) -> Self {
-        Self(Factor::Dense(match &self.0 {
-            Factor::Scaled(scales, stretch) => scaled(scales, 1, stretch.power(1, matrix)),
-            Factor::Dense(factor) => factor * matrix,
-        }))
+        Self(Factor::Dense(self.colour(matrix)))
     }
 
     /// log |det A|: the volume of a mode that this metric fits.
@@ -220,4 +293,23 @@ pub(super) fn scaled(scales: &[f64], exponent: i32, mut points: Mat<f64>) -> Mat
         faer::zip!(column, ColRef::from_slice(&factors)).for_each(|faer::unzip!(x, by)| *x *= by);
     }
     points
+}
+
+/// A matrix as the number of its rows, and its columns.
+mod by_column {
+    use faer::Mat;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(matrix: &Mat<f64>, to: S) -> Result<S::Ok, S::Error> {
+        (matrix.nrows(), Vec::from_iter((0..matrix.ncols()).map(|j| matrix.col_as_slice(j))))
+            .serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Mat<f64>, D::Error> {
+        let (rows, columns) = <(usize, Vec<Vec<f64>>)>::deserialize(from)?;
+        match columns.iter().all(|column| column.len() == rows) {
+            true => Ok(Mat::from_fn(rows, columns.len(), |i, j| columns[j][i])),
+            false => Err(serde::de::Error::custom("a matrix is ragged")),
+        }
+    }
 }

@@ -1,17 +1,20 @@
 //! `langevin verify` and `bench`: the GPU beside the CPU.
 
+use langevin::diagnostics::{fixed, significant};
 use langevin::{
     BackendChoice, Comparison, Hardware, Precision, Processor, Result, Settings, Throughput,
 };
 use serde_json::json;
 
-use super::Output;
+use super::Printed;
 use super::args::JobArgs;
-use super::table::{fixed, name, significant, table};
+use super::table::{name, table};
 
 /// With `--backend cpu`, it is the CPU's f32 that is held to its f64.
-pub fn verify(job: &JobArgs, settings: &Settings) -> Result<Output> {
-    let (model, mut hardware) = (job.model()?, job.hardware());
+pub fn verify(job: &JobArgs, settings: &Settings) -> Result<Printed> {
+    let model = job.source.model()?;
+    let mut hardware = job.hardware().for_model(&model)?;
+    let is_handwritten = Hardware::default().for_model(&model)?.backend != BackendChoice::Auto;
     if hardware.backend == BackendChoice::Auto {
         hardware.backend = BackendChoice::Gpu;
     }
@@ -22,24 +25,29 @@ pub fn verify(job: &JobArgs, settings: &Settings) -> Result<Output> {
     let row = |check: &Comparison| {
         let result = if check.passed { "ok" } else { "FAILED" };
         let [error, tolerance] = [check.error, check.tolerance].map(|value| significant(value, 2));
-        [check.name.into(), result.into(), check.cases.to_string(), error, tolerance]
+        [check.name.clone(), result.into(), check.cases.to_string(), error, tolerance]
     };
     let text = || {
         let lines = table(["", "", "cases", "worst error", "tolerance"], 2, checks.iter().map(row));
         let verdict = match passed {
+            true if is_handwritten => "The gradient agrees with the log density.",
+            false if is_handwritten => "The gradient does not agree with the log density.",
             true => "It agrees with the reference.",
             false => {
                 "It does not agree with the reference: sample this model with `--precision f64`."
             }
         };
-        format!("{} against the CPU in f64\n\n{lines}\n{verdict}\n", adapter.unwrap_or("The CPU"))
+        let reference = if is_handwritten { "finite differences" } else { "the CPU in f64" };
+        format!("{} against {reference}\n\n{lines}\n{verdict}\n", adapter.unwrap_or("The CPU"))
     };
     let value = json!({ "adapter": adapter, "passed": passed, "checks": checks });
-    Ok(Output { is_trusted: passed, ..Output::of(job.json, &value, text) })
+    Ok(Printed { is_trusted: passed, ..Printed::of(job.json, &value, text) })
 }
 
-pub fn bench(job: &JobArgs, chains: &[usize], settings: &Settings) -> Result<Output> {
-    let rows = langevin::bench(&job.model()?, &processors(job.hardware())?, chains, settings)?;
+pub fn bench(job: &JobArgs, chains: &[usize], settings: &Settings) -> Result<Printed> {
+    let model = job.source.model()?;
+    let rows =
+        langevin::bench(&model, &processors(job.hardware().for_model(&model)?)?, chains, settings)?;
     if rows.iter().any(|row| row.software_adapter) {
         eprintln!("note: a software adapter runs on the CPU; its speed says nothing of a GPU's");
     }
@@ -53,7 +61,7 @@ pub fn bench(job: &JobArgs, chains: &[usize], settings: &Settings) -> Result<Out
         ]
     };
     let header = ["backend", "adapter", "precision", "chains", "chain-steps/s"];
-    Ok(Output::of(job.json, &json!({ "rows": rows }), || table(header, 3, rows.iter().map(row))))
+    Ok(Printed::of(job.json, &json!({ "rows": rows }), || table(header, 3, rows.iter().map(row))))
 }
 
 /// The CPU in both precisions and the best adapter, less what the flags rule out.

@@ -38,7 +38,7 @@ pub fn points(path: &Path) -> Result<Vec<Vec<f64>>> {
 
 fn read<T: DeserializeOwned>(path: &Path, remedy: &str) -> Result<T> {
     let refuse = |cause: String| Error::input(format!("{}: {cause}", path.display()), remedy);
-    let text = std::fs::read_to_string(path).map_err(|error| refuse(error.to_string()))?;
-    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+    let bytes = std::fs::read(path).map_err(|error| refuse(error.to_string()))?;
+    serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
         .map_err(|error| refuse(error.to_string()))
 }

@@ -2,15 +2,17 @@
 
 use std::path::Path;
 
+use langevin::diagnostics::significant;
 use langevin::{Adapter, BackendChoice, ChainState, Hardware, Precision, Processor, Result};
 use serde_json::json;
 
 use super::args::{JobArgs, SampleArgs};
-use super::table::{significant, table};
-use super::{Output, files};
+use super::table::table;
+use super::{Printed, files};
 
-pub fn eval(job: &JobArgs, at: Option<&Path>) -> Result<Output> {
-    let (model, mut hardware) = (job.model()?, job.hardware());
+pub fn eval(job: &JobArgs, at: Option<&Path>) -> Result<Printed> {
+    let model = job.source.model()?;
+    let mut hardware = job.hardware().for_model(&model)?;
     if hardware.backend != BackendChoice::Gpu && hardware.adapter.is_none() {
         hardware.backend = BackendChoice::Cpu;
         if hardware.precision == Precision::Auto {
@@ -28,15 +30,15 @@ pub fn eval(job: &JobArgs, at: Option<&Path>) -> Result<Output> {
         let gradient: Vec<_> = gradient.iter().map(|&slope| significant(slope, 8)).collect();
         format!("log density  {log_density}\ngradient     {}\n", gradient.join(" "))
     };
-    Ok(Output::of(job.json, &value, || states.iter().map(lines).collect()))
+    Ok(Printed::of(job.json, &value, || states.iter().map(lines).collect()))
 }
 
-pub fn shader(args: &SampleArgs) -> Result<Output> {
-    let source = langevin::shader(&args.job.model()?, &args.settings()?)?;
-    Ok(Output::of(args.job.json, &json!({ "wgsl": source }), || source.clone()))
+pub fn shader(args: &SampleArgs) -> Result<Printed> {
+    let source = langevin::shader(&args.job.source.model()?, &args.settings()?)?;
+    Ok(Printed::of(args.job.json, &json!({ "wgsl": source }), || source.clone()))
 }
 
-pub fn devices(json: bool) -> Result<Output> {
+pub fn devices(json: bool) -> Result<Printed> {
     let adapters = langevin::adapters();
     let auto = Hardware::default().choose_adapter()?.map(|adapter| adapter.name);
     let row = |(index, adapter): (usize, &Adapter)| {
@@ -62,5 +64,5 @@ pub fn devices(json: bool) -> Result<Output> {
             auto.as_deref().unwrap_or("the CPU")
         )
     };
-    Ok(Output::of(json, &json!({ "adapters": adapters, "auto": auto }), text))
+    Ok(Printed::of(json, &json!({ "adapters": adapters, "auto": auto }), text))
 }

@@ -45,7 +45,12 @@ pub struct MethodArgs {
 }
 
 impl MethodArgs {
-    pub fn settings(&self, seed: Option<u64>) -> Result<Settings> {
+    /// The default settings with this `seed`, and these flags.
+    pub fn settings(&self, seed: u64) -> Result<Settings> {
+        self.apply(Settings { seed: Some(seed), ..Settings::default() })
+    }
+
+    pub fn apply(&self, settings: Settings) -> Result<Settings> {
         let Self {
             sampler,
             leapfrog_steps,
@@ -81,8 +86,7 @@ impl MethodArgs {
             decay,
             blocks,
             temperature,
-            seed,
-            ..Settings::default()
+            ..settings
         })
     }
 }

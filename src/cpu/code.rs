@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::batch::{self, BATCH_ROWS, Picked};
 use super::registers::{NOWHERE, Place, allot_registers, take_data_directly};
 use crate::ir::graph::Site;
-use crate::ir::{Address, Effect, Instr, Op, Program, Run, Stage, Table, Value, peel};
+use crate::ir::{Address, Effect, Instr, Op, Program, Run, Stage, Table, UserCall, Value, peel};
 use crate::math::row::Float;
 
 pub struct Code<T> {
@@ -53,6 +53,7 @@ pub enum Action<T> {
     Spread(Arc<[T]>),
     /// An action of a minibatch whose data or slots differ from chain to chain.
     Picked(Picked),
+    Call(UserCall),
     Gather(Address),
     Scatter(Address),
     ScatterAdd(Address),
@@ -101,6 +102,7 @@ impl<T: Float> Code<T> {
             literals: FxHashMap::default(),
             constants: FxHashMap::default(),
         };
+        let one_row = Table { rows: 1, body: Vec::new(), effects: Vec::new(), site: 0 };
         let mut drafts = Vec::new();
         for stage in stages {
             let (first, runs) = (drafts.len(), &mut compiler.code.runs);
@@ -108,6 +110,15 @@ impl<T: Float> Code<T> {
                 Stage::Map(table) => runs.push(Run { table: first, rows: 0..table.rows }),
                 &Stage::Batch { count, first: pick, .. } => {
                     runs.push(Run { table: first, rows: pick..pick + count })
+                }
+                Stage::Call(call) => {
+                    runs.push(Run { table: first, rows: 0..1 });
+                    let action = Action::Call(call.clone());
+                    drafts.push((
+                        vec![Step { action, inputs: [NOWHERE; 3], outputs: [NOWHERE; 2] }],
+                        &one_row,
+                        None,
+                    ));
                 }
                 Stage::Sweep { runs: own, .. } => {
                     runs.extend(

@@ -3,20 +3,16 @@
 use super::Variables;
 use crate::data::Data;
 use crate::error::Result;
-use crate::math::row::Row;
+
 use crate::model::Model;
 
 impl Model {
     /// The draw at an unconstrained point, in the order of [`Model::variable_names`]. Generated
     /// quantities take their random numbers from `seed`.
-    ///
-    /// # Panics
-    ///
-    /// If `point` does not have [`Model::dim`] coordinates.
+
     pub fn constrain(&self, point: &[f64], seed: u64) -> Result<Vec<f64>> {
-        assert_eq!(point.len(), self.dim(), "the point has the wrong number of coordinates");
-        let rows: Vec<Row<f64>> = point.iter().map(|&x| Row::splat(x)).collect();
-        Variables::new(self, 1, seed).of(rows, 0, 1)
+        self.check_point(point)?;
+        Variables::new(self, 1, seed).at(point)
     }
 
     /// About how many operations of the tile interpreter the variables of one draw cost.

@@ -66,15 +66,12 @@ impl<T: Float> Cpu<T> {
         (0..count).map(tally).collect()
     }
 
-    fn gather(&self, count: usize, vector: Kept) -> Vec<f64> {
-        let dim = self.shared.program.dim;
-        let mut values = Vec::with_capacity(count * dim);
+    fn gather(&self, count: usize, vector: Kept, length: usize) -> Vec<f64> {
+        let first = vector as usize * self.shared.program.dim;
+        let mut values = Vec::with_capacity(count * length);
         for chain in 0..count {
-            values.extend(
-                self.tiles[chain / TILE].vectors[vector as usize * dim..][..dim]
-                    .iter()
-                    .map(|row| row.0[chain % TILE].to_f64()),
-            );
+            let rows = &self.tiles[chain / TILE].vectors[first..][..length];
+            values.extend(rows.iter().map(|row| row.0[chain % TILE].to_f64()));
         }
         values
     }
@@ -104,7 +101,7 @@ impl<T: Float> Backend for Cpu<T> {
 
     fn advance(&mut self, plan: &Plan) -> Result<Outcome> {
         let shared = &self.shared;
-        let per_tile = plan.draws() * shared.program.dim;
+        let per_tile = plan.draws() * (shared.program.dim + 1);
         let mut kept = vec![Row::default(); self.tiles.len() * per_tile];
         let mut shares: Vec<&mut [Row<f64>]> = kept.chunks_mut(per_tile.max(1)).collect();
         shares.resize_with(self.tiles.len(), Default::default);
@@ -117,13 +114,26 @@ impl<T: Float> Backend for Cpu<T> {
     }
 
     fn read(&mut self, count: usize) -> Result<Ensemble> {
-        let count = count.min(self.chains);
+        let (count, dim) = (count.min(self.chains), self.shared.program.dim);
         Ok(Ensemble {
-            dim: self.shared.program.dim,
-            positions: self.gather(count, Kept::Position),
-            gradients: self.gather(count, Kept::Gradient),
+            dim,
+            positions: self.gather(count, Kept::Position, dim),
+            gradients: self.gather(count, Kept::Gradient, dim),
+            memories: self.gather(count, Kept::Memory, self.shared.kernel.kind.needs(dim).memory),
             tallies: self.tallies(count),
         })
+    }
+
+    fn overwrite(&mut self, ensemble: &Ensemble) -> Result<()> {
+        for (chain, tally) in ensemble.tallies.iter().enumerate() {
+            let (Tile { scalars, vectors }, lane) = (&mut self.tiles[chain / TILE], chain % TILE);
+            scalars[Scalar::LogDensity as usize].0[lane] = T::of(tally.log_density);
+            vectors
+                .iter_mut()
+                .zip(ensemble.vectors(chain))
+                .for_each(|(row, x)| row.0[lane] = T::of(x));
+        }
+        Ok(())
     }
 }
 
@@ -164,8 +174,9 @@ impl<T: Float> Shared<T> {
                 while !self.leap(simd, &mut step, memory) {}
                 metropolis::finish(simd, &mut step, &memory[..dim]);
                 if count.is_multiple_of(plan.thin) {
-                    for (position, kept) in step.tile.vectors[..dim].iter().zip(&mut kept) {
-                        *kept = position.cast();
+                    let log_density = &step.tile.scalars[Scalar::LogDensity as usize];
+                    for (row, kept) in step.tile.vectors[..dim].iter().chain([log_density]).zip(&mut kept) {
+                        *kept = row.cast();
                     }
                 }
                 step.stream.step += 1;

@@ -7,8 +7,8 @@ use fearless_simd::{Level, dispatch};
 
 use super::batch::{self, Picks};
 use super::code::{Action, Code, DataForm, Operand, Step};
-use crate::ir::{Address, Op, Run};
-use crate::math::row::{Float, Row, splat};
+use crate::ir::{Address, Callee, Op, Run, UserCall};
+use crate::math::row::{Float, Row, TILE, splat};
 use crate::math::{product, special, vector};
 use crate::rng::Stream;
 
@@ -160,6 +160,7 @@ fn execute<S: Simd, T: Float>(
             }
         }
         Action::Picked(action) => batch::execute(simd, action, step, picks, memory),
+        Action::Call(call) => call_user(call, memory),
         Action::Total => total(simd, step, rows, memory),
         Action::Dot { matrix, columns, vector } => {
             let (_, output) = ends();
@@ -270,6 +271,21 @@ fn apply_special<S: Simd, T: Float>(
             }
         },
     );
+}
+
+/// Calls the user's function for each chain of the tile.
+#[inline(never)]
+fn call_user<T: Float>(call: &UserCall, memory: &mut [Row<T>]) {
+    let Callee::Rust(density) = &call.callee else { unreachable!("WGSL is refused on the CPU") };
+    let (inputs, outputs) = memory[call.first as usize..].split_at_mut(call.dim);
+    let mut values = vec![0.0; 2 * call.dim];
+    let (position, gradient) = values.split_at_mut(call.dim);
+    for lane in 0..TILE {
+        position.iter_mut().zip(&*inputs).for_each(|(x, row)| *x = row.0[lane].to_f64());
+        gradient.fill(0.0);
+        outputs[0].0[lane] = T::of(density.log_density(position, gradient));
+        outputs[1..].iter_mut().zip(&*gradient).for_each(|(row, &g)| row.0[lane] = T::of(g));
+    }
 }
 
 /// Sums one block of rows, then adds the block to its slot without losing the low bits: a plain

@@ -51,7 +51,7 @@ impl<'a> Variables<'a> {
         (rows.par_chunks_mut(count.max(1)).enumerate())
             .map(|(index, variables)| {
                 let mut memory = self.memory();
-                memory[..dim].copy_from_slice(&kept[index * dim..][..dim]);
+                memory[..dim].copy_from_slice(&kept[index * (dim + 1)..][..dim]);
                 self.fill(&mut memory, index / draws, first_draw + index % draws, variables)
             })
             .find_first(Result::is_err)
@@ -68,6 +68,29 @@ impl<'a> Variables<'a> {
                 }
             });
         Ok(values)
+    }
+
+    /// The log densities by draw, then chain, of the same.
+    pub fn log_densities(&self, kept: &[Row<f64>], draws: usize, offset: f64) -> Vec<f64> {
+        let stride = self.model.dim() + 1;
+        let at = |draw: usize, chain: usize| {
+            kept[(chain / TILE * draws + draw + 1) * stride - 1].0[chain % TILE]
+        };
+        (0..draws)
+            .flat_map(|draw| (0..self.chains).map(move |chain| at(draw, chain) + offset))
+            .collect()
+    }
+
+    /// The variables by variable, then chain, of one draw at `positions`.
+    pub fn at(&self, positions: &[f64]) -> Result<Vec<f64>> {
+        let dim = self.model.dim();
+        let mut kept = vec![Row::default(); backend::tiles(self.chains) * (dim + 1)];
+        for (rows, points) in kept.chunks_mut(dim + 1).zip(positions.chunks((TILE * dim).max(1))) {
+            for (i, row) in rows[..dim].iter_mut().enumerate() {
+                row.0.iter_mut().zip(points[i..].iter().step_by(dim)).for_each(|(to, &x)| *to = x);
+            }
+        }
+        self.of(kept, 0, 1)
     }
 
     fn memory(&self) -> MutexGuard<'_, Vec<Row<f64>>> {

@@ -1,17 +1,22 @@
 //! Named arrays of numbers: a model's data, or starting values.
 
 mod json;
+mod table;
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
+
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+use table::Table;
+pub(crate) use table::{Number, Wanted};
+
 use crate::error::{Error, Result};
+use crate::text;
 
 /// The longest data file, in bytes.
-const MAX_FILE_BYTES: u64 = 1 << 30;
+const MAX_FILE_BYTES: usize = 1 << 30;
 
 /// Named arrays of numbers. Cloning is cheap.
 ///
@@ -23,13 +28,22 @@ const MAX_FILE_BYTES: u64 = 1 << 30;
 /// assert_eq!(read, built);
 /// # Ok::<(), langevin::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Data {
     entries: BTreeMap<String, Arc<Entry>>,
+    #[serde(skip)]
+    tables: Vec<Arc<Table>>,
+    #[serde(skip)]
+    bindings: BTreeMap<String, Vec<String>>,
+    /// Once tables are bound: what was inferred from them, and all of their columns.
+    #[serde(skip)]
+    pub(crate) notes: Vec<String>,
+    #[serde(skip)]
+    pub(crate) headings: Vec<String>,
 }
 
 /// A rectangular array of numbers or of tuples, with the last index fastest.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Entry {
     /// Empty for a scalar. It ends at the first size that is 0.
     pub shape: Vec<usize>,
@@ -57,24 +71,60 @@ impl Data {
 
     /// Reads a file of Stan JSON.
     pub fn from_json_file(path: impl AsRef<Path>) -> Result<Self> {
-        let name = path.as_ref().display().to_string();
-        let mut text = String::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text))
-            .map_err(|error| {
-            Error::input(format!("cannot read {name}: {error}"), "name a JSON file in UTF-8")
-        })?;
-        if text.len() as u64 > MAX_FILE_BYTES {
-            return Err(Error::input(
-                format!("{name} is longer than the limit of {MAX_FILE_BYTES} bytes"),
-                "leave out what the model does not read, or split it over several files",
-            ));
+        let path = path.as_ref();
+        json::parse(&text::read(path, MAX_FILE_BYTES)?, &path.display().to_string())
+    }
+
+    /// A CSV or TSV table. A model takes the columns that its variables name, and infers their sizes.
+    ///
+    /// ```
+    /// use langevin::{Data, Model};
+    ///
+    /// let table = Data::from_table("Age;Dose;Cured\n31;0,5;yes\n47;1,25;no");
+    /// let program = "
+    ///     data { int N; int K; matrix[N, K] X; array[N] int cured; }
+    ///     parameters { vector[K] beta; }
+    ///     model { cured ~ bernoulli_logit(X * beta); }";
+    /// let model = Model::from_stan(program, &table.with_binding("X", ["1", "age", "dose"]))?;
+    /// assert_eq!(model.dim(), 3);
+    /// # Ok::<(), langevin::Error>(())
+    /// ```
+    pub fn from_table(text: &str) -> Self {
+        Self::of_table("the table".into(), text.into())
+    }
+
+    /// Reads Stan JSON, or a table if the name ends in `.csv`, `.tsv`, `.tab` or `.txt`.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let (text, origin) = (text::read(path, MAX_FILE_BYTES)?, path.display().to_string());
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        match extension.to_str() {
+            Some("csv" | "tsv" | "tab" | "txt") if !text.trim_start().starts_with('{') => {
+                Ok(Self::of_table(origin, text))
+            }
+            _ => json::parse(&text, &origin),
         }
-        json::parse(&text, &name)
+    }
+
+    fn of_table(origin: String, text: String) -> Self {
+        Self { tables: vec![Table { origin, text }.into()], ..Self::default() }
+    }
+
+    /// Makes the variable `name` of these columns of a table: one for a vector, or several for a matrix.
+    /// A number stands for a constant column, or for a scalar.
+    pub fn with_binding(
+        mut self,
+        name: &str,
+        columns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.bindings.insert(name.into(), columns.into_iter().map(Into::into).collect());
+        self
     }
 
     /// The variables of both. A name that they share must have the same value in each.
     pub fn merge(mut self, other: Self) -> Result<Self> {
+        self.tables.extend(other.tables);
+        self.bindings.extend(other.bindings);
         for (name, entry) in other.entries {
             if *self.entries.entry(name.clone()).or_insert_with(|| entry.clone()) != entry {
                 return Err(Error::input(
@@ -131,9 +181,14 @@ impl Data {
         Ok(self.with(name, fitted(name, shape, values.len())?, values, None))
     }
 
-    /// The names of the variables, in alphabetical order.
+    /// The names of the variables that are not in tables, in alphabetical order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.entries.keys().map(String::as_str)
+    }
+
+    /// How many columns a binding gives to `name`.
+    pub(crate) fn bound_columns(&self, name: &str) -> usize {
+        self.bindings.get(name).map_or(0, Vec::len)
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Entry> {

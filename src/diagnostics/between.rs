@@ -4,9 +4,11 @@
 //! R-hat: assessing the convergence of Markov chain Monte Carlo when running many short chains".
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 /// Sums over the draws of each group of consecutive chains, for the first few variables of a draw. A
 /// last, short group is left out.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ChainSums {
     chains: usize,
     group: usize,
@@ -15,7 +17,7 @@ pub struct ChainSums {
 }
 
 /// Sums of the powers of a variable's distance from `centre`.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Column {
     centre: f64,
     first: Vec<f64>,

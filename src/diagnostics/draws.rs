@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+use ndarray::ArrayView2;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::moments::Moments;
 use super::scores::NormalScores;
 use super::trace::Trace;
 use super::variable::Variable;
+use crate::error::{Error, Result};
 
 /// Pushes of fewer values are over before other threads would wake.
 const PARALLEL_PUSH: usize = 1 << 16;
@@ -28,7 +31,7 @@ const PARALLEL_PUSH: usize = 1 << 16;
 /// `B + B/V + max(B, 3B/V)` on any number of threads: `5B` for one variable, `3B` for two, and
 /// towards `2B` for more. With fewer than four held chains, the 3 becomes `1 + 7/chains`. Names and
 /// bookkeeping add a few hundred bytes a variable and a few words a chain.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Draws {
     names: Vec<String>,
     chains: usize,
@@ -37,7 +40,7 @@ pub struct Draws {
     columns: Vec<Column>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Column {
     moments: Moments,
     trace: Trace,
@@ -45,12 +48,12 @@ struct Column {
 
 impl Draws {
     /// An empty store. Memory is taken as draws arrive, so the budget may be `usize::MAX`.
-    ///
-    /// # Panics
-    ///
-    /// If `chains` is zero.
-    pub fn new(names: Vec<String>, chains: usize, budget_bytes: usize) -> Self {
-        assert!(chains > 0, "a run has at least one chain");
+    pub fn new(names: Vec<String>, chains: usize, budget_bytes: usize) -> Result<Self> {
+        let draws = (chains > 0).then(|| Self::empty(names, chains, budget_bytes));
+        draws.ok_or_else(|| Error::input("there are no chains", "give at least one"))
+    }
+
+    pub(crate) fn empty(names: Vec<String>, chains: usize, budget_bytes: usize) -> Self {
         let room = budget_bytes / size_of::<f64>() / names.len().max(1);
         let column = Column { moments: Moments::default(), trace: Trace::new(chains, room) };
         Self { columns: vec![column; names.len()], names, chains, budget_bytes, len: 0 }
@@ -65,14 +68,21 @@ impl Draws {
     }
 
     /// Appends whole draws, laid out `[draw][variable][chain]`.
-    ///
-    /// # Panics
-    ///
-    /// If `values` ends part-way through a draw.
-    pub fn push(&mut self, values: &[f64]) {
-        let (chains, first) = (self.chains, self.len);
-        let width = self.columns.len() * chains;
-        assert!(values.len().is_multiple_of(width), "a draw has {width} values");
+    pub fn push(&mut self, values: &[f64]) -> Result<()> {
+        let width = self.columns.len() * self.chains;
+        values.len().is_multiple_of(width).then(|| self.append(values)).ok_or_else(|| {
+            Error::input("the values end part-way through a draw", format!("give {width} for each"))
+        })
+    }
+
+    pub(crate) fn append(&mut self, values: &[f64]) {
+        self.fill(0..self.columns.len(), self.len, values);
+    }
+
+    /// Gives some `variables` their draws from number `first` on.
+    pub(crate) fn fill(&mut self, variables: Range<usize>, first: usize, values: &[f64]) {
+        let (chains, columns) = (self.chains, &mut self.columns[variables]);
+        let width = columns.len() * chains;
         let append = |(variable, column): (usize, &mut Column)| {
             for (draw, all) in (first..).zip(values.chunks_exact(width)) {
                 let row = &all[variable * chains..][..chains];
@@ -81,11 +91,28 @@ impl Draws {
             }
         };
         if values.len() < PARALLEL_PUSH {
-            self.columns.iter_mut().enumerate().for_each(append);
+            columns.iter_mut().enumerate().for_each(append);
         } else {
-            self.columns.par_iter_mut().enumerate().for_each(append);
+            columns.par_iter_mut().enumerate().for_each(append);
         }
-        self.len += values.len() / width.max(1);
+        self.len = self.len.max(first + values.len() / width.max(1));
+    }
+
+    /// A copy in which the variables in `ranges` have yet to be filled.
+    pub(crate) fn without(&self, ranges: &[Range<usize>]) -> Self {
+        let mut is_left = vec![false; self.columns.len()];
+        ranges.iter().for_each(|range| is_left[range.clone()].fill(true));
+        let copy = |(column, is_left): (&Column, bool)| match is_left {
+            true => {
+                Column { moments: Moments::default(), trace: column.trace.emptied(self.chains) }
+            }
+            false => column.clone(),
+        };
+        Self {
+            names: self.names.clone(),
+            columns: self.columns.iter().zip(is_left).map(copy).collect(),
+            ..*self
+        }
     }
 
     /// The statistics of every variable so far, in the order of [`names`](Self::names).
@@ -150,6 +177,12 @@ impl Draws {
     /// The held draws of the variable with this name, laid out `[draw][chain]`.
     pub fn get(&self, name: &str) -> Option<&[f64]> {
         self.get_index(self.names.iter().position(|candidate| candidate == name)?)
+    }
+
+    /// The held draws of the variable with this name, by chain and draw.
+    pub fn view(&self, name: &str) -> Option<ArrayView2<'_, f64>> {
+        let shape = (self.held_draws(), self.held_chains());
+        Some(ArrayView2::from_shape(shape, self.get(name)?).ok()?.reversed_axes())
     }
 
     /// The held draws of the variable at this index, laid out `[draw][chain]`.

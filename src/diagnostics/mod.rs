@@ -7,15 +7,17 @@
 //! ```
 //! use langevin::diagnostics::Draws;
 //!
-//! let mut draws = Draws::new(vec!["mu".into()], 2, 1 << 20);
-//! draws.push(&[1.0, 2.0]);
-//! draws.push(&[3.0, 4.0, 5.0, 6.0]);
+//! let mut draws = Draws::new(vec!["mu".into()], 2, 1 << 20)?;
+//! draws.push(&[1.0, 2.0])?;
+//! draws.push(&[3.0, 4.0, 5.0, 6.0])?;
 //! assert_eq!(draws.len(), 3);
 //! assert_eq!(draws.summarise()[0].q50, 3.5);
+//! # Ok::<(), langevin::Error>(())
 //! ```
 
 mod autocovariance;
 mod between;
+mod digits;
 mod draws;
 mod moments;
 mod ranks;
@@ -25,5 +27,6 @@ mod trace;
 mod variable;
 
 pub(crate) use between::ChainSums;
+pub use digits::{fixed, significant};
 pub use draws::Draws;
 pub use variable::Variable;

@@ -3,10 +3,12 @@
 //! This is Welford's update, taking one draw of every chain at a time. The unit of work is fixed,
 //! so the rounding does not depend on how draws are batched.
 
+use serde::{Deserialize, Serialize};
+
 /// Independent partial sums, which let the compiler vectorise without reordering additions.
 const LANES: usize = 4;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Moments {
     count: f64,
     /// The first value. Working relative to it keeps a spread that is tiny beside the mean.

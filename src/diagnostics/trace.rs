@@ -3,6 +3,8 @@
 //! What is held depends only on the room and on how many draws have come, so the variables of a
 //! run stay in step without consulting each other.
 
+use serde::{Deserialize, Serialize};
+
 use super::ranks::MAX_VALUES;
 
 /// Shorter chains say too little about autocorrelation, so chains are dropped before draws.
@@ -13,7 +15,7 @@ const MIN_CHAINS: usize = 2;
 const MIN_ROOM: usize = MIN_CHAINS * 8;
 
 /// Every `thinning`-th draw of the first `chains` chains, laid out `[draw][chain]`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Trace {
     values: Vec<f64>,
     room: usize,
@@ -33,6 +35,11 @@ impl Trace {
             thinning: 1,
             least_draws: MIN_DRAWS,
         }
+    }
+
+    /// As it was before its first draw, of so many `chains`.
+    pub fn emptied(&self, chains: usize) -> Self {
+        Self { values: Vec::new(), chains, thinning: 1, ..*self }
     }
 
     pub fn values(&self) -> &[f64] {

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::digits::{fixed, significant};
 use super::moments::Moments;
 use super::ranks::Ranking;
 use super::scores::NormalScores;
@@ -40,6 +41,29 @@ pub struct Variable {
 }
 
 impl Variable {
+    /// The headings of [`Variable::cells`].
+    pub const HEADINGS: [&str; 10] =
+        ["", "mean", "sd", "mcse", "5%", "50%", "95%", "ess_bulk", "ess_tail", "r_hat"];
+
+    /// Its row of a table.
+    pub fn cells(&self) -> [String; 10] {
+        // A large mean with a small spread needs more digits to show it.
+        let extra = (self.mean.abs() / self.sd).log10().ceil();
+        let digits = 3 + if extra.is_finite() { extra.clamp(0.0, 12.0) as usize } else { 1 };
+        [
+            self.name.clone(),
+            significant(self.mean, digits),
+            significant(self.sd, 3),
+            significant(self.mcse_mean, 2),
+            significant(self.q5, digits),
+            significant(self.q50, digits),
+            significant(self.q95, digits),
+            fixed(self.ess_bulk, 0),
+            fixed(self.ess_tail, 0),
+            fixed(self.rhat, 3),
+        ]
+    }
+
     /// The most that [`Self::new`] allocates: a series, and beside it either the sort's two buffers
     /// or those of a Fourier transform.
     pub(super) fn scratch_bytes(draws: usize, chains: usize) -> usize {

@@ -21,9 +21,16 @@ pub struct Adapter {
     /// The memory that a workgroup shares, in bytes.
     pub max_workgroup_bytes: u32,
     #[serde(skip)]
-    pub(super) inner: wgpu::Adapter,
+    pub(super) inner: Inner,
     #[serde(skip)]
     pub(super) limits: wgpu::Limits,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Inner {
+    Closed(wgpu::Adapter),
+    /// A host's own device.
+    Open(wgpu::Device, wgpu::Queue),
 }
 
 /// Every adapter, the most powerful kind first. With no driver there are none.
@@ -38,17 +45,32 @@ pub fn adapters() -> Vec<Adapter> {
         DeviceType::VirtualGpu | DeviceType::Other => 2,
         DeviceType::Cpu => 3,
     });
-    found.into_iter().map(|adapter| Adapter::new(adapter.limits(), adapter)).collect()
+    found
+        .into_iter()
+        .map(|adapter| Adapter::new(adapter.get_info(), adapter.limits(), Inner::Closed(adapter)))
+        .collect()
 }
 
 impl Adapter {
-    /// The same adapter, held to the limits that WebGPU promises of all.
-    pub(crate) fn with_default_limits(self) -> Self {
-        Self::new(wgpu::Limits::default(), self.inner)
+    pub(crate) fn of_device(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+        Self::new(
+            device.adapter_info(),
+            device.limits(),
+            Inner::Open(device.clone(), queue.clone()),
+        )
     }
 
-    fn new(limits: wgpu::Limits, inner: wgpu::Adapter) -> Self {
-        let info = inner.get_info();
+    /// The same adapter, held to the limits that WebGPU promises of all.
+    pub(crate) fn with_default_limits(self) -> Self {
+        match &self.inner {
+            Inner::Closed(adapter) => {
+                Self::new(adapter.get_info(), wgpu::Limits::default(), self.inner)
+            }
+            Inner::Open(..) => self,
+        }
+    }
+
+    fn new(info: wgpu::AdapterInfo, limits: wgpu::Limits, inner: Inner) -> Self {
         Self {
             name: info.name,
             api: info.backend.to_string(),

@@ -40,27 +40,54 @@ pub struct Buffers<'a> {
     pub kept: &'a Buffer,
     pub status: &'a Buffer,
     pub quads: &'a Buffer,
+    /// The data of the user's own shader, which is group 1.
+    pub user: Option<&'a wgpu::BindGroup>,
 }
 
+pub const STORAGE_BUFFERS: usize = 8;
+
 pub fn layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
-    let entry = |binding: u32| wgpu::BindGroupLayoutEntry {
+    let storage = |binding| BufferBindingType::Storage { read_only: !(4..=7).contains(&binding) };
+    layout_of(
+        device,
+        [BufferBindingType::Uniform].into_iter().chain((1..=STORAGE_BUFFERS).map(storage)),
+    )
+}
+
+/// The layout of so many buffers of the user's data.
+pub fn user_layout(device: &wgpu::Device, buffers: usize) -> wgpu::BindGroupLayout {
+    layout_of(device, std::iter::repeat_n(BufferBindingType::Storage { read_only: true }, buffers))
+}
+
+fn layout_of(
+    device: &wgpu::Device,
+    types: impl Iterator<Item = BufferBindingType>,
+) -> wgpu::BindGroupLayout {
+    let entry = |(binding, ty)| wgpu::BindGroupLayoutEntry {
         binding,
         visibility: wgpu::ShaderStages::COMPUTE,
         ty: wgpu::BindingType::Buffer {
-            ty: match binding {
-                0 => BufferBindingType::Uniform,
-                _ => BufferBindingType::Storage { read_only: !(4..=7).contains(&binding) },
-            },
-            has_dynamic_offset: binding == 0,
+            ty,
+            has_dynamic_offset: ty == BufferBindingType::Uniform,
             min_binding_size: None,
         },
         count: None,
     };
-    let entries: Vec<_> = (0..9).map(entry).collect();
+    let entries: Vec<_> = (0..).zip(types).map(entry).collect();
     device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
         label: None,
         entries: &entries,
     })
+}
+
+pub fn group<'a>(
+    device: &wgpu::Device,
+    layout: &wgpu::BindGroupLayout,
+    resources: impl Iterator<Item = BindingResource<'a>>,
+) -> wgpu::BindGroup {
+    let entry = |(binding, resource)| wgpu::BindGroupEntry { binding, resource };
+    let entries: Vec<_> = (0..).zip(resources).map(entry).collect();
+    device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
 }
 
 impl Buffers<'_> {
@@ -70,20 +97,12 @@ impl Buffers<'_> {
         layout: &wgpu::BindGroupLayout,
         params: &Buffer,
     ) -> wgpu::BindGroup {
-        let Self { reals, indices, metric, state, work, kept, status, quads } = *self;
+        let Self { reals, indices, metric, state, work, kept, status, quads, .. } = *self;
         let size = Some(<[Params; 2]>::min_size());
         let uniform =
             BindingResource::Buffer(wgpu::BufferBinding { buffer: params, offset: 0, size });
         let storage = [reals, indices, metric, state, work, kept, status, quads];
-        let entries: Vec<_> = (0..)
-            .zip([uniform].into_iter().chain(storage.map(Buffer::as_entire_binding)))
-            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
-            .collect();
-        device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout,
-            entries: &entries,
-        })
+        group(device, layout, [uniform].into_iter().chain(storage.map(Buffer::as_entire_binding)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! An open device. Whatever wgpu would panic at becomes an `Error::Device` here.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use bytemuck::Pod;
 use encase::DynamicUniformBuffer;
@@ -9,9 +9,13 @@ use futures::channel::oneshot;
 use wgpu::util::DeviceExt;
 use wgpu::{Buffer, BufferUsages, ComputePipeline, ErrorFilter};
 
-use super::adapter::Adapter;
-use super::bindings::{self, Buffers, PARAMS_STRIDE, Params};
+use super::adapter::{Adapter, Inner};
+use super::bindings::{self, Buffers, PARAMS_STRIDE, Params, STORAGE_BUFFERS};
 use crate::error::{Error, Result};
+use crate::ir::UserShader;
+
+/// A ladder of targets runs a few shaders again and again, on other data.
+const KEPT_SHADERS: usize = 4;
 
 pub struct Device {
     pub adapter: Adapter,
@@ -22,6 +26,8 @@ pub struct Device {
     layout: wgpu::BindGroupLayout,
     /// Why the device was lost, or the first error that no scope caught.
     failure: Arc<OnceLock<String>>,
+    /// The latest shaders, by their text and first entry point.
+    compiled: Mutex<Vec<(String, Vec<ComputePipeline>)>>,
 }
 
 pub struct Dispatch<'a> {
@@ -36,19 +42,35 @@ fn failed(cause: impl ToString) -> Error {
 
 impl Device {
     pub fn open(adapter: Adapter) -> Result<Self> {
-        let descriptor = wgpu::DeviceDescriptor {
-            required_limits: adapter.limits.clone(),
-            memory_hints: wgpu::MemoryHints::MemoryUsage,
-            ..Default::default()
-        };
-        let request = adapter.inner.request_device(&descriptor);
-        let (device, queue) = pollster::block_on(request).map_err(failed)?;
         let failure = Arc::<OnceLock<String>>::default();
-        let (lost, uncaught) = (failure.clone(), failure.clone());
-        device.set_device_lost_callback(move |_, why| _ = lost.set(format!("it was lost: {why}")));
-        device.on_uncaptured_error(Arc::new(move |error| _ = uncaught.set(error.to_string())));
-        let layout = bindings::layout(&device);
-        let mut open = Self { adapter, loop_budget: 0, device, queue, layout, failure };
+        let (device, queue) = match &adapter.inner {
+            // A host's callbacks stay its own.
+            Inner::Open(device, queue) => (device.clone(), queue.clone()),
+            Inner::Closed(closed) => {
+                let descriptor = wgpu::DeviceDescriptor {
+                    required_limits: adapter.limits.clone(),
+                    memory_hints: wgpu::MemoryHints::MemoryUsage,
+                    ..Default::default()
+                };
+                let (device, queue) =
+                    pollster::block_on(closed.request_device(&descriptor)).map_err(failed)?;
+                let (lost, uncaught) = (failure.clone(), failure.clone());
+                device.set_device_lost_callback(move |_, why| {
+                    _ = lost.set(format!("it was lost: {why}"))
+                });
+                device.on_uncaptured_error(Arc::new(move |error| {
+                    _ = uncaught.set(error.to_string())
+                }));
+                (device, queue)
+            }
+        };
+        if (adapter.limits.max_storage_buffers_per_shader_stage as usize) < STORAGE_BUFFERS {
+            let cause =
+                format!("the device allows a shader fewer than {STORAGE_BUFFERS} storage buffers");
+            return Err(Error::input(cause, "request it with at least `wgpu::Limits::default()`"));
+        }
+        let (layout, compiled) = (bindings::layout(&device), Mutex::default());
+        let mut open = Self { adapter, loop_budget: 0, device, queue, layout, failure, compiled };
         open.loop_budget = open.guard(|| open.probe())?;
         Ok(open)
     }
@@ -68,14 +90,67 @@ impl Device {
     }
 
     /// A pipeline for each entry point of `source`.
-    pub(super) fn compile(&self, source: &str, entries: &[&str]) -> Vec<ComputePipeline> {
+    pub(super) fn compile(
+        &self,
+        source: &str,
+        entries: &[&str],
+        user: Option<&UserShader>,
+    ) -> Vec<ComputePipeline> {
+        let key = format!("{}\n{source}", entries[0]);
+        let compiled = || self.compiled.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let known = compiled().extract_if(.., |(known, _)| *known == key).next();
+        let pipelines =
+            known.map_or_else(|| self.pipelines(source, entries, user), |known| known.1);
+        let mut compiled = compiled();
+        compiled.insert(0, (key, pipelines.clone()));
+        compiled.truncate(KEPT_SHADERS);
+        pipelines
+    }
+
+    /// The data of the user's shader, on the device.
+    pub(super) fn bind_user(
+        &self,
+        UserShader { buffers, .. }: &UserShader,
+    ) -> Result<wgpu::BindGroup> {
+        let most =
+            self.adapter.limits.max_storage_buffers_per_shader_stage as usize - STORAGE_BUFFERS;
+        if buffers.len() > most || buffers.iter().any(|words| words.len() > self.most_words()) {
+            let limit = self.adapter.max_buffer_bytes >> 20;
+            let cause =
+                format!("this device leaves a shader {most} buffers of data, of {limit} MiB each");
+            return Err(Error::input(cause, "join or split arrays, or raise the device's limits"));
+        }
+        let upload =
+            |words: &Vec<u32>| self.upload(bytemuck::cast_slice(words), BufferUsages::STORAGE);
+        let buffers: Vec<Buffer> = buffers.iter().map(upload).collect();
+        let layout = bindings::user_layout(&self.device, buffers.len());
+        Ok(bindings::group(&self.device, &layout, buffers.iter().map(Buffer::as_entire_binding)))
+    }
+
+    fn upload(&self, contents: &[u8], usage: BufferUsages) -> Buffer {
+        self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+            label: None,
+            contents,
+            usage,
+        })
+    }
+
+    fn pipelines(
+        &self,
+        source: &str,
+        entries: &[&str],
+        user: Option<&UserShader>,
+    ) -> Vec<ComputePipeline> {
         let source = wgpu::ShaderSource::Wgsl(source.into());
         let descriptor = wgpu::ShaderModuleDescriptor { label: None, source };
-        let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..Default::default() };
-        // SAFETY: every loop in our shaders ends. Bounds checks stay on.
+        let checks =
+            wgpu::ShaderRuntimeChecks { force_loop_bounding: user.is_some(), ..Default::default() };
+        // SAFETY: every loop of ours ends, and a user's are bounded. Bounds checks stay on.
         let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
+        let data = user.map(|user| bindings::user_layout(&self.device, user.buffers.len()));
         let layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            bind_group_layouts: &[Some(&self.layout)],
+            bind_group_layouts: &[Some(&self.layout), data.as_ref()]
+                [..1 + usize::from(data.is_some())],
             ..Default::default()
         });
         let pipeline = |entry: &&str| {
@@ -102,7 +177,10 @@ impl Device {
 
     /// A storage buffer of zeros.
     pub(super) fn buffer(&self, words: usize) -> Buffer {
-        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let usage = BufferUsages::STORAGE
+            | BufferUsages::VERTEX
+            | BufferUsages::COPY_SRC
+            | BufferUsages::COPY_DST;
         self.allocate(words.max(4), usage)
     }
 
@@ -129,14 +207,13 @@ impl Device {
         for dispatch in dispatches {
             uniforms.write(&[dispatch.params; 2]).expect("a vector grows to fit");
         }
-        let params = self.device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
-            label: None,
-            contents: &uniforms.into_inner(),
-            usage: BufferUsages::UNIFORM,
-        });
+        let params = self.upload(&uniforms.into_inner(), BufferUsages::UNIFORM);
         let group = buffers.bind(&self.device, &self.layout, &params);
         let mut encoder = self.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
+        if let Some(user) = buffers.user {
+            pass.set_bind_group(1, user, &[]);
+        }
         for (index, Dispatch { pipeline, groups, .. }) in dispatches.iter().enumerate() {
             pass.set_pipeline(pipeline);
             pass.set_bind_group(0, &group, &[(index * PARAMS_STRIDE) as u32]);

@@ -14,7 +14,7 @@ use super::device::{Device, Dispatch};
 use crate::adapt::{Factors, Metric, MetricForm};
 use crate::backend::{self, Backend, Ensemble, Outcome, Plan};
 use crate::error::{Error, Result};
-use crate::ir::Program;
+use crate::ir::{Program, UserShader};
 use crate::kernel::{SCALARS, Scalar, Tally};
 use crate::math::row::{Row, TILE};
 use crate::wgsl::{CHAIN_GROUP, Layout, MOST_GROUPS, Shader, Shape};
@@ -45,7 +45,9 @@ pub struct Gpu {
     pace: usize,
     /// The fields that last from one stretch to the next.
     params: Params,
+    source: String,
     pipelines: Vec<ComputePipeline>,
+    user: Option<(Arc<UserShader>, wgpu::BindGroup)>,
     /// The state of each bank.
     banks: Vec<Buffer>,
     reals: Buffer,
@@ -86,6 +88,7 @@ impl Gpu {
             Layout::Tiled => &["propose", "evaluate", "decide"],
             _ => &["advance"],
         };
+        let user = program.user_shader();
         let bank = |_| device.buffer(capacity * state_words);
         device.guard(|| {
             Ok(Self {
@@ -103,7 +106,11 @@ impl Gpu {
                     capacity: capacity as u32,
                     ..Params::default()
                 },
-                pipelines: device.compile(&source, entries),
+                user: user
+                    .map(|user| Ok::<_, Error>((user.clone(), device.bind_user(user)?)))
+                    .transpose()?,
+                pipelines: device.compile(&source, entries, user.map(Arc::as_ref)),
+                source,
                 banks: (0..chains.div_ceil(capacity)).map(bank).collect(),
                 reals: device.buffer_of(&pool.reals),
                 quads: device.buffer_of(&pool.quads),
@@ -158,6 +165,31 @@ impl Gpu {
         dispatches
     }
 
+    fn buffers<'a>(&'a self, state: &'a Buffer, kept: &'a Buffer) -> Buffers<'a> {
+        let Self { reals, indices, metric, work, status, quads, user, .. } = self;
+        let user = user.as_ref().map(|user| &user.1);
+        Buffers { reals, indices, metric, state, work, kept, status, quads, user }
+    }
+
+    /// Sets each chain's one `scalar` and its first vectors, and clears the rest.
+    fn upload<V: Iterator<Item = f64>>(
+        &self,
+        scalar: Scalar,
+        of: impl Fn(usize) -> (f64, V),
+    ) -> Result<()> {
+        for (buffer, chains) in self.banks() {
+            let mut state = vec![0.0; (SCALARS + self.shape.vectors) * self.capacity];
+            for (own, chain) in chains.enumerate() {
+                let (value, vectors) = of(chain);
+                state[scalar as usize * self.capacity + own] = value as f32;
+                vectors.enumerate().for_each(|(i, x)| state[self.vector_cell(own, i)] = x as f32);
+            }
+            self.device.write(&buffer, &state);
+            self.device.flush()?;
+        }
+        Ok(())
+    }
+
     fn leaps_a_dispatch(&self) -> usize {
         if self.shape.layout == Layout::Tiled { 1 } else { self.most_leaps }
     }
@@ -171,10 +203,9 @@ impl Gpu {
     ) -> Result<()> {
         let groups = chains.len().div_ceil(self.shape.group_chains());
         let running = groups * self.shape.group_chains();
-        let tile_words = TILE * plan.draws() * self.dim;
+        let tile_words = TILE * plan.draws() * (self.dim + 1);
         let kept = &self.device.buffer(backend::tiles(running) * tile_words);
-        let Self { device, reals, indices, metric, work, status, quads, .. } = &*self;
-        let buffers = Buffers { reals, indices, metric, state, work, kept, status, quads };
+        let (Self { device, status, .. }, buffers) = (&*self, self.buffers(state, kept));
         let [memory, noise] = plan.trajectory.refreshment().map(|weight| weight as f32);
         let [least_leaps, most_leaps] = plan.trajectory.leaps;
         let mut params = Params {
@@ -239,25 +270,15 @@ impl Backend for Gpu {
         (self.chains, [self.params.is_dense, self.params.rank]) = (step_sizes.len(), shape);
         let factors: Vec<f32> = values.into_iter().map(|x| x as f32).collect();
         self.metric = self.device.guard(|| {
-            for (buffer, chains) in self.banks() {
-                let mut state = vec![0.0; (SCALARS + self.shape.vectors) * self.capacity];
-                for (own, chain) in chains.enumerate() {
-                    state[Scalar::StepSize as usize * self.capacity + own] =
-                        step_sizes[chain] as f32;
-                    for (i, &x) in positions[chain * self.dim..][..self.dim].iter().enumerate() {
-                        state[self.vector_cell(own, i)] = x as f32;
-                    }
-                }
-                self.device.write(&buffer, &state);
-                self.device.flush()?;
-            }
+            let position = |chain| positions[chain * self.dim..][..self.dim].iter().copied();
+            self.upload(Scalar::StepSize, |chain| (step_sizes[chain], position(chain)))?;
             Ok(self.device.buffer_of(&factors))
         })?;
         self.advance(&Plan::SETTLE).map(drop)
     }
 
     fn advance(&mut self, plan: &Plan) -> Result<Outcome> {
-        let kept = Vec::with_capacity(backend::tiles(self.chains) * plan.draws() * self.dim);
+        let kept = Vec::with_capacity(backend::tiles(self.chains) * plan.draws() * (self.dim + 1));
         let mut outcome = Outcome { tallies: Vec::with_capacity(self.chains), kept };
         let device = self.device.clone();
         for (state, chains) in self.banks() {
@@ -277,9 +298,34 @@ impl Backend for Gpu {
                 let value = |index| f64::from(state[self.vector_cell(chain, index)]);
                 ensemble.positions.extend((0..dim).map(value));
                 ensemble.gradients.extend((dim..2 * dim).map(value));
+                ensemble.memories.extend((2 * dim..self.shape.vectors).map(value));
             }
             ensemble.tallies.extend(self.tallies(&state, chains.len()));
         }
         Ok(ensemble)
+    }
+
+    fn overwrite(&mut self, ensemble: &Ensemble) -> Result<()> {
+        let of = |chain: usize| (ensemble.tallies[chain].log_density, ensemble.vectors(chain));
+        self.device.guard(|| self.upload(Scalar::LogDensity, of))
+    }
+
+    fn position_buffer(&mut self) -> Result<Buffer> {
+        let (device, user) = (&self.device, self.user.as_ref().map(|user| &*user.0));
+        device.guard(|| {
+            let pipeline = &device.compile(&self.source, &["copy_positions"], user)[0];
+            let positions = device.buffer(self.chains * self.dim);
+            for (state, chains) in self.banks() {
+                let groups = [chains.len().div_ceil(CHAIN_GROUP), self.dim.min(MOST_GROUPS)];
+                let [first_chain, steps, leaps] =
+                    [chains.start, chains.len(), groups[1]].map(|n| n as u32);
+                let params = Params { first_chain, steps, leaps, ..self.params };
+                device.run(
+                    &self.buffers(&state, &positions),
+                    &[Dispatch { pipeline, params, groups }],
+                )?;
+            }
+            Ok(positions)
+        })
     }
 }

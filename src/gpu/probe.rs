@@ -29,7 +29,7 @@ impl Device {
     }
 
     fn ask(&self, entry: &str, question: &[u32], threads: usize, words: usize) -> Result<Vec<u32>> {
-        let pipeline = &self.compile(&wgsl::probe_source(), &[entry])[0];
+        let pipeline = &self.compile(&wgsl::probe_source(), &[entry], None)[0];
         let (indices, answers) = (&self.buffer_of(question), &self.buffer(words));
         let [work, kept, status] = &[0; 3].map(|words| self.buffer(words));
         let buffers = Buffers {
@@ -41,6 +41,7 @@ impl Device {
             kept,
             status,
             quads: indices,
+            user: None,
         };
         let params = Params { leaps: PROBED_TURNS, ..Params::default() };
         self.run(&buffers, &[Dispatch { pipeline, params, groups: [threads, 1] }])?;

@@ -21,7 +21,7 @@ pub fn differentiate(program: &mut Program, simplify: bool) {
                 backward.push(Stage::Map(reverse(table)));
                 forward.push(Stage::Map(without_terms(table, &log_density)));
             }
-            Stage::Batch { .. } => unreachable!("batches are made from gradients"),
+            Stage::Batch { .. } | Stage::Call(_) => unreachable!("these come with their gradients"),
             Stage::Sweep { tables, runs } => {
                 let tables: Vec<Table> = tables.iter().map(reverse).collect();
                 let is_active = |run: &&Run| !tables[run.table].effects.is_empty();

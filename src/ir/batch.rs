@@ -9,7 +9,11 @@ use super::program::{Address, Effect, Instr, Program, Stage, Table};
 impl Program {
     /// The program that draws about `size` observations with replacement, or why there is none.
     pub fn minibatched(&self, size: usize) -> Result<Self, &'static str> {
-        let mut program = self.draft.as_ref().expect("it is a log density").gradient(false);
+        let mut program = self
+            .draft
+            .as_ref()
+            .ok_or("a hand-written gradient shows no observations")?
+            .gradient(false);
         let rows: Vec<usize> =
             program.stages.iter().map(|stage| program.observations(stage)).collect();
         let total: usize = rows.iter().sum();

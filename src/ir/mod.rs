@@ -8,11 +8,12 @@
 //! 6. `autodiff` adds the reverse pass.
 //!
 //! `rounds` first splits a trace that pauses for calls to the host. `batch` and `compose` make other
-//! targets from finished programs.
+//! targets from finished programs, and `call` makes one of the user's own code.
 
 mod autodiff;
 mod batch;
 mod body;
+mod call;
 mod compose;
 mod cut;
 pub mod graph;
@@ -29,6 +30,7 @@ mod schedule;
 mod squares;
 mod terms;
 
+pub use call::{Callee, Density, UserCall, UserShader};
 pub use lower::{Passes, lower_density, lower_values};
 pub use op::Op;
 pub use peel::peel;

@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::call::UserCall;
 use super::graph::Site;
 use super::lower::Draft;
 use super::op::Op;
@@ -39,6 +40,8 @@ pub enum Stage {
     /// So many rows of the table, which each chain picks anew at each step. They take the step's random
     /// rows from number `first` on. No address is `Strided`.
     Batch { table: Table, count: usize, first: usize },
+    /// The user's own code.
+    Call(UserCall),
 }
 
 #[derive(Clone, Debug)]
@@ -114,6 +117,7 @@ impl Stage {
     pub fn tables(&self) -> &[Table] {
         match self {
             Self::Map(table) | Self::Batch { table, .. } => std::slice::from_ref(table),
+            Self::Call(_) => &[],
             Self::Sweep { tables, .. } => tables,
         }
     }
@@ -121,6 +125,7 @@ impl Stage {
     pub(super) fn tables_mut(&mut self) -> &mut [Table] {
         match self {
             Self::Map(table) | Self::Batch { table, .. } => std::slice::from_mut(table),
+            Self::Call(_) => &mut [],
             Self::Sweep { tables, .. } => tables,
         }
     }
@@ -129,6 +134,7 @@ impl Stage {
         match self {
             // Each chain fetches its own data, which costs several operations a number.
             Self::Batch { table, count, .. } => count * (50 + 2 * table.row_work()),
+            Self::Call(call) => call.work(),
             _ => self.tables().iter().map(|table| table.rows * table.row_work()).sum(),
         }
     }

@@ -13,7 +13,9 @@
 
 pub mod automala;
 mod barker;
+pub mod bridge;
 mod chain;
+pub mod diffusion;
 pub mod implicit;
 mod inertial;
 mod kinetic;
@@ -46,6 +48,8 @@ pub enum Move {
     Manifold,
     Rms,
     Inertial,
+    Bridge,
+    Diffusion,
 }
 
 /// A move with its options. Shaders get them as constants.
@@ -66,6 +70,8 @@ pub struct Kernel {
     /// own, or a number past the last if it never moves.
     pub turns: u32,
     pub blocks: Vec<u32>,
+    pub path: bridge::Path,
+    pub descent: diffusion::Descent,
 }
 
 impl Default for Kernel {
@@ -80,6 +86,8 @@ impl Default for Kernel {
             decay: 0.0,
             turns: 1,
             blocks: Vec::new(),
+            path: Default::default(),
+            descent: Default::default(),
         }
     }
 }
@@ -106,6 +114,8 @@ impl Move {
             Self::Automala => (2 + 2 * dim, 2, 0, 6),
             Self::Manifold => (dim * dim + dim, 0, dim * dim, 1),
             Self::Rms | Self::Inertial => (dim, 0, dim, 1),
+            Self::Bridge => (2 * dim, 0, 0, 3),
+            Self::Diffusion => (diffusion::MEMORIES, 0, diffusion::MEMORIES, 3),
         };
         Needs { spare, uniforms, memory, locals }
     }
@@ -113,7 +123,7 @@ impl Move {
     /// The leaps of a step whose trajectory has `leaps`. Implicit and autoMALA steps take at least this.
     pub fn least_leaps(self, dim: usize, leaps: usize) -> usize {
         match self {
-            Self::Kinetic => leaps,
+            Self::Kinetic | Self::Bridge | Self::Diffusion => leaps,
             Self::Manifold => dim + 1,
             _ => 1,
         }
@@ -137,6 +147,8 @@ macro_rules! each_part {
                         Move::Manifold => manifold::$function(chain),
                         Move::Rms => rms::$function(chain),
                         Move::Inertial => inertial::$function(chain),
+                        Move::Bridge => bridge::$function(chain),
+                        Move::Diffusion => diffusion::$function(chain),
                     });
                 }
             },

@@ -86,7 +86,8 @@ pub fn draw_noise<S: Simd>(
 #[inline(never)]
 pub fn refresh<S: Simd, T: Float>(simd: S, step: &mut Step<T>) {
     let (stream, law, leap) = (step.stream, step.kernel.law, step.leap);
-    if leap > 0 && (step.kernel.kind != Move::Kinetic || step.trajectory.friction == 0.0) {
+    let has_friction = matches!(step.kernel.kind, Move::Kinetic | Move::Bridge);
+    if leap > 0 && (!has_friction || step.trajectory.friction == 0.0) {
         return;
     }
     let [memory, noise] = if leap == 0 { [0.0, 1.0] } else { step.trajectory.refreshment() };

@@ -70,7 +70,7 @@ impl Scalar {
 }
 
 /// A chain's scalars, on the host.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Tally {
     pub log_density: f64,
     /// The chain's own, in `Mode::Search`.

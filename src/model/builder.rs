@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Frontend, Model};
+use super::{Frontend, MAX_DIM, Matrix, Model, catching};
 use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::ir::graph::{self, Site};
@@ -15,6 +15,8 @@ pub struct Builder {
     pub(super) reported: Vec<Real>,
     pub(super) passes: Passes,
     pub(super) parameters: Parameters,
+    /// What was inferred from the data.
+    pub(crate) notes: Vec<String>,
 }
 
 /// The name and length of each parameter, in the order of their coordinates.
@@ -31,12 +33,12 @@ impl Model {
     ///     let x = model.scalar("x");
     ///     model.add(-0.5 * (x - 3.0).square());
     /// })?;
-    /// assert_eq!(model.evaluate(&[1.0]), (-2.0, vec![2.0]));
+    /// assert_eq!(model.evaluate(&[1.0])?, (-2.0, vec![2.0]));
     /// # Ok::<(), langevin::Error>(())
     /// ```
     pub fn build(define: impl FnOnce(&mut Builder)) -> Result<Self> {
         Self::trace(|builder| {
-            define(builder);
+            catching(|| define(builder))?;
             Ok(Arc::new(builder.parameters.clone()))
         })
     }
@@ -59,10 +61,20 @@ impl Builder {
         values
     }
 
+    /// Declares and reports unconstrained parameters `name[1,1]` to `name[rows,cols]`.
+    pub fn matrix(&mut self, name: &str, rows: usize, cols: usize) -> Matrix {
+        let values = self.coordinates(name, rows.saturating_mul(cols));
+        for (index, &value) in values.iter().enumerate() {
+            self.report(format!("{name}[{},{}]", index / cols + 1, index % cols + 1), value);
+        }
+        Matrix::new(rows, cols, values)
+    }
+
     /// The next `count` unconstrained coordinates, of the parameter `name`. They are not reported.
     pub(crate) fn coordinates(&mut self, name: &str, count: usize) -> Vec<Real> {
         self.parameters.0.push((name.into(), count));
-        (0..count).map(|_| graph::input()).collect()
+        // One past the limit is enough for the model to be refused.
+        (0..count.min(MAX_DIM + 1)).map(|_| graph::input()).collect()
     }
 
     /// Adds `term` to the log density.

@@ -13,6 +13,7 @@ pub mod special;
 
 use std::fmt;
 use std::iter::repeat_n;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
 pub use builder::Builder;
@@ -54,6 +55,27 @@ pub(crate) trait Frontend: Send + Sync {
     fn trace_generated(&self) -> Option<Traced> {
         None
     }
+
+    /// A note on the parameters whose priors do not integrate to 1, if it knows of any.
+    fn unnormalised_priors(&self) -> Option<String> {
+        None
+    }
+
+    /// Its source text and the numbers of its data, if it has them.
+    #[cfg(feature = "store")]
+    fn origin(&self, _number: &mut dyn FnMut(f64)) -> Option<Vec<&str>> {
+        None
+    }
+}
+
+/// Runs a user's code over `Real`. Sizes that do not fit each other panic there, as slices do.
+pub(crate) fn catching<T>(define: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(define)).map_err(|panic| {
+        let message =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        let cause = format!("the model's code failed: {}", message.unwrap_or("it panicked"));
+        Error::input(cause, "check the sizes of its vectors and matrices")
+    })
 }
 
 /// A log density with its gradient, ready for either back end. Cloning is cheap.
@@ -70,6 +92,7 @@ pub struct Model {
     parameters: Arc<[(String, usize)]>,
     coordinates: Arc<[Option<usize>]>,
     pub(crate) frontend: Arc<dyn Frontend>,
+    pub(crate) notes: Arc<[String]>,
     /// Made when first wanted, so that it does not delay the first step.
     traced: Arc<OnceLock<Option<Traced>>>,
 }
@@ -90,7 +113,7 @@ impl Model {
                 "use fewer parameters or rows, or write regressions as matrix products",
             ));
         }
-        let Builder { mut names, reported, passes, parameters } = builder;
+        let Builder { mut names, reported, passes, parameters, notes } = builder;
         names.extend(frontend.generated_names());
         let is_worth_tracing = passes != Passes::None && names.len() > reported.len();
         Ok(Self {
@@ -101,6 +124,7 @@ impl Model {
             parameters: parameters.0.into(),
             coordinates: reported.iter().map(|&value| graph.coordinate(value)).collect(),
             reported: reported.len(),
+            notes: notes.into(),
             frontend,
         })
     }
@@ -147,6 +171,11 @@ impl Model {
     /// The number of unconstrained coordinates.
     pub fn dim(&self) -> usize {
         self.density.dim
+    }
+
+    /// What was inferred from tables: sizes, and the numbers that labels were given.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// The names of the scalars in a draw.

@@ -1,5 +1,11 @@
 //! Chains under the caller's control, with no warm-up and no checks.
 
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+use super::background::Background;
+use super::context::Cancel;
 use super::method::Method;
 use super::plan;
 use super::processor::Processor;
@@ -7,6 +13,7 @@ use super::settings::{self, MetricChoice, Settings, check_chains, check_metric, 
 use crate::adapt::{Metric, MetricForm};
 use crate::backend::{Backend, Engine, Ensemble, MOST_STEPS, Outcome, Plan};
 use crate::error::{Error, Result};
+use crate::ir::Program;
 use crate::kernel::{MAX_LEAPS, Mode, Move, Tally, Trajectory};
 use crate::model::Model;
 use crate::wgsl::Layout;
@@ -117,6 +124,28 @@ impl Chains {
     /// Takes `steps` steps in every chain, and returns the share that were accepted. Samplers other than
     /// HMC and MALT take `Trajectory::mala`, with a friction for SGHMC.
     pub fn advance(&mut self, steps: usize, trajectory: &Trajectory) -> Result<f64> {
+        self.advance_until(steps, trajectory, None)
+    }
+
+    /// [`Chains::advance`] on a thread of its own, which hands the chains back. Dropping the future stops it.
+    pub fn advance_async(
+        mut self,
+        steps: usize,
+        trajectory: Trajectory,
+    ) -> Background<(Self, Result<f64>)> {
+        let cancel = Cancel::default();
+        Background::new(cancel.clone(), move || {
+            let acceptance = self.advance_until(steps, &trajectory, Some(&cancel));
+            (self, acceptance)
+        })
+    }
+
+    fn advance_until(
+        &mut self,
+        steps: usize,
+        trajectory: &Trajectory,
+        cancel: Option<&Cancel>,
+    ) -> Result<f64> {
         let Trajectory { step_size, leaps: [least, most], friction } = *trajectory;
         check_positive("the step size", Some(step_size))?;
         check_positive("the friction", Some(friction).filter(|&friction| friction != 0.0))?;
@@ -125,8 +154,12 @@ impl Chains {
             return Err(Error::input(cause, format!("give a range within 1 to {MAX_LEAPS}")));
         }
         let mut moves = 0.0;
-        for done in (0..steps).step_by(MOST_STEPS) {
-            let tallies = self.step(Mode::Sample, MOST_STEPS.min(steps - done), trajectory)?;
+        let stretch = cancel.map_or(MOST_STEPS, |_| self.stretch(trajectory));
+        for done in (0..steps).step_by(stretch) {
+            if cancel.is_some_and(Cancel::is_cancelled) {
+                return Err(Error::Cancelled);
+            }
+            let tallies = self.step(Mode::Sample, stretch.min(steps - done), trajectory)?;
             moves += tallies.iter().map(|tally| tally.moves).sum::<f64>();
         }
         Ok(moves / (steps as f64 * self.count as f64))
@@ -143,6 +176,18 @@ impl Chains {
             log_ratio: tally.log_ratio,
         };
         Ok(ensemble.tallies.iter().enumerate().map(state).collect())
+    }
+
+    /// The unconstrained positions, by chain and coordinate.
+    pub fn positions(&mut self) -> Result<Array2<f64>> {
+        let Ensemble { dim, positions, .. } = self.read()?;
+        Ok(Array2::from_shape_vec((self.count, dim), positions).expect("each chain has a position"))
+    }
+
+    /// The same as f32, copied within the GPU to a new buffer for the host's own shaders. It can be a
+    /// storage buffer, a vertex buffer or the source of a copy. See [`Hardware::device`](crate::Hardware::device).
+    pub fn position_buffer(&mut self) -> Result<wgpu::Buffer> {
+        self.backend.position_buffer()
     }
 
     /// The layout on a GPU; `None` on the CPU.
@@ -201,9 +246,24 @@ impl Chains {
         count: usize,
         ensemble: &Ensemble,
     ) -> Result<()> {
+        self.start(engine, count)?;
+        self.restore(ensemble)
+    }
+
+    /// Takes another log density, with room for `count` chains, which must then be placed.
+    pub(super) fn retarget(&mut self, program: &Arc<Program>, count: usize) -> Result<()> {
+        self.start(Engine::kinetic(program), count)
+    }
+
+    fn start(&mut self, engine: Engine, count: usize) -> Result<()> {
         (self.backend, self.layout) = self.processor.start(&engine, count, self.room, self.seed)?;
         self.engine = engine;
-        self.restore(ensemble)
+        Ok(())
+    }
+
+    /// Makes placed chains exactly as they were once read.
+    pub(super) fn overwrite(&mut self, ensemble: &Ensemble) -> Result<()> {
+        self.backend.overwrite(ensemble)
     }
 
     /// Moves the chains, under the current `metric`. There is one chain for each step size.

@@ -23,7 +23,7 @@ const LEAST_CHAINS_BETWEEN: usize = 32;
 
 /// The limit on the 99.9th percentile of the squared whitened gradient, over its upper quartile. In
 /// one dimension the median is too near zero to compare with.
-const GRADIENT_TAIL_LIMIT: f64 = 50.0;
+pub const GRADIENT_TAIL_LIMIT: f64 = 50.0;
 
 /// A funnel raises the quartile too, so it counts for at most this many medians.
 const QUARTILE_OVER_MEDIAN: f64 = 2.5;
@@ -62,10 +62,8 @@ impl Checks<'_> {
         let mut verdict = Verdict::default();
         self.stability(&mut verdict);
         let Evidence { gradients, steepest, .. } = self.evidence;
-        let share = |share| quantile(gradients.iter().copied(), share);
         let is_judged = self.settings.minds_steepness() && !gradients.is_empty();
-        let usual = || share(0.75).min(QUARTILE_OVER_MEDIAN * share(0.5));
-        let tail = if is_judged { share(0.999) / usual() } else { 0.0 };
+        let tail = if is_judged { gradient_tail(gradients) } else { 0.0 };
         self.mixing(&mut verdict, tail);
         self.sticking(&mut verdict);
         if tail > GRADIENT_TAIL_LIMIT {
@@ -83,7 +81,8 @@ impl Checks<'_> {
     pub fn lost_mode(&self, position: &[f64]) -> String {
         format!(
             "the target has several modes: warm-up found one, at other values of {}, that these draws \
-             leave out. Identify the model with ordering constraints or priors",
+             leave out. `langevin anneal` weighs modes; or identify the model with ordering \
+             constraints or priors",
             self.most_extreme([position])
         )
     }
@@ -102,8 +101,8 @@ impl Checks<'_> {
                     verdict.problems.push(say(self.list(&order), values[worst]));
                 }
             };
-        const UNMIXED: &str = "Take more draws; if that does not help, the target has several modes, \
-                               is improper, or needs reparameterising";
+        const UNMIXED: &str = "Take more draws; if that does not help, the target has several modes \
+                               (`langevin anneal` weighs them), is improper, or needs reparameterising";
 
         let is_lenient = settings.draws.is_some() && tail <= SUSPECT_GRADIENT_TAIL;
         let base = if is_lenient { FIXED_LENGTH_RHAT_EXCESS } else { RHAT_EXCESS };
@@ -216,11 +215,33 @@ impl Checks<'_> {
     }
 
     fn list(&self, order: &[usize]) -> String {
-        let names: Vec<&str> =
-            order.iter().take(NAMED).map(|&i| self.variables[i].name.as_str()).collect();
-        match order.len() - names.len() {
-            0 => names.join(", "),
-            rest => format!("{} and {rest} more", names.join(", ")),
-        }
+        list_names(order.iter().map(|&i| self.variables[i].name.as_str()))
     }
+}
+
+/// How much steeper the steepest places are than the usual, from squared whitened gradients.
+pub fn gradient_tail(squares: &[f64]) -> f64 {
+    let share = |share| quantile(squares.iter().copied(), share);
+    share(0.999) / share(0.75).min(QUARTILE_OVER_MEDIAN * share(0.5))
+}
+
+/// The first few names, and how many more there are.
+pub fn list_names<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
+    let rest = names.len().saturating_sub(NAMED);
+    let first = Vec::from_iter(names.take(NAMED)).join(", ");
+    if rest == 0 { first } else { format!("{first} and {rest} more") }
+}
+
+/// The problem of shards that each passed their checks after so many `steps`, but disagree.
+#[cfg(feature = "store")]
+pub fn across_shards(variables: &[Variable], steps: usize) -> Option<String> {
+    let short = (STEPS_A_DRAW / steps as f64).min(SHORT_CHAIN_RHAT_EXCESS);
+    let limit = 1.0 + FIXED_LENGTH_RHAT_EXCESS.max(short);
+    let high: Vec<&Variable> = variables.iter().filter(|variable| variable.rhat > limit).collect();
+    let worst = high.iter().map(|variable| variable.rhat).reduce(f64::max)?;
+    Some(format!(
+        "the shards disagree: R-hat across them is above {limit:.2} for {}, up to {worst:.3}. Take more \
+         draws, or look for several modes with `langevin anneal`",
+        list_names(high.iter().map(|variable| variable.name.as_str()))
+    ))
 }

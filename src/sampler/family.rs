@@ -1,6 +1,6 @@
 //! The samplers, as presets of the moves in `kernel`, and the options that each takes.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::prox::Term;
 use super::settings::{MetricChoice, Settings, check_count, check_positive};
@@ -11,7 +11,7 @@ use crate::kernel::{Kernel, Law, MAX_LEAPS, Move};
 const MOST_BATCH: usize = 1 << 20;
 
 /// The method. Those not called biased are exact.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Sampler {
@@ -56,6 +56,18 @@ pub enum Sampler {
     Psgld,
     /// Biased: SGLD with momentum.
     Sghmc,
+    /// Only in a result: that of [`Job::anneal`](crate::Job::anneal).
+    #[cfg_attr(feature = "cli", value(skip))]
+    Anneal,
+    /// Only in a result: that of [`Job::bridge`](crate::Job::bridge).
+    #[cfg_attr(feature = "cli", value(skip))]
+    Bridge,
+    /// Only in a result: that of [`Job::diffuse`](crate::Job::diffuse).
+    #[cfg_attr(feature = "cli", value(skip))]
+    Diffuse,
+    /// Only in a result: that of [`Job::rare`](crate::Job::rare).
+    #[cfg_attr(feature = "cli", value(skip))]
+    Rare,
 }
 
 use Sampler::*;
@@ -63,7 +75,12 @@ use Sampler::*;
 impl Sampler {
     /// Whether its stationary law is the target.
     pub fn is_exact(self) -> bool {
-        !matches!(self, Ula | TamedUla | Myula | Implicit | Levy) && !self.has_batches()
+        !matches!(self, Ula | TamedUla | Myula | Implicit | Levy | Diffuse) && !self.has_batches()
+    }
+
+    /// Whether it moves a population of particles, and not Markov chains.
+    pub fn is_population(self) -> bool {
+        matches!(self, Anneal | Bridge | Diffuse | Rare)
     }
 
     pub(super) fn has_batches(self) -> bool {
@@ -136,6 +153,7 @@ impl Settings {
         };
         #[rustfmt::skip]
         let faults = [
+            (sampler.is_population(), "this method is no Markov kernel", "the method of `Job` that has its name"),
             (self.leapfrog_steps.is_some() && !matches!(sampler, Hmc | Malt), "this sampler has no `--leapfrog-steps`", "`--sampler hmc` or `malt`"),
             (self.friction.is_some() && !matches!(sampler, Malt | Sghmc), "this sampler has no `--friction`", "`--sampler malt` or `sghmc`"),
             (self.theta.is_some() && sampler != Implicit, "this sampler has no `--theta`", "`--sampler implicit`"),

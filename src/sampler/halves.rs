@@ -3,9 +3,7 @@
 //! One half of the chains stands still, and its covariance is the metric of the other's MALA steps. Then
 //! they change places.
 
-use faer::Col;
-
-use crate::adapt::Metric;
+use crate::adapt::{Metric, cloud};
 use crate::backend::{Backend, Ensemble, Outcome, Plan};
 use crate::error::{Error, Result};
 use crate::kernel::Tally;
@@ -62,14 +60,11 @@ impl Halves {
 
     fn covariance(&mut self, half: usize) -> Result<Metric> {
         let count = AMPLE_CHAINS.max(CHAINS_A_COORDINATE * self.given.dim());
-        let mut points = self.given.columns(&self.halves[half].read(count)?.positions);
-        let share = (points.ncols() as f64).recip();
-        let mean = &points * Col::full(points.ncols(), share);
-        points.col_iter_mut().for_each(|mut point| point -= &mean);
-        let covariance = &points * points.transpose();
-        let values: Vec<f64> =
-            covariance.col_iter().flat_map(|column| column.iter().map(|x| x * share)).collect();
-        Ok(Metric::dense(&values).unwrap_or_else(|_| self.given.clone()))
+        let points = self.given.columns(&self.halves[half].read(count)?.positions);
+        let (mean, share) = (cloud::mean(&points), (points.ncols() as f64).recip());
+        let points = cloud::centred(points, &mean);
+        Ok(Metric::of_covariance(&(&points * points.transpose() * share))
+            .unwrap_or_else(|| self.given.clone()))
     }
 }
 
@@ -112,6 +107,11 @@ impl Backend for Halves {
                 .for_each(|(tally, earlier)| tally.include(earlier));
         }
         Ok(whole)
+    }
+
+    /// A half is placed anew at each turn, so its positions are all of its state.
+    fn overwrite(&mut self, _: &Ensemble) -> Result<()> {
+        Ok(())
     }
 
     fn read(&mut self, count: usize) -> Result<Ensemble> {

@@ -1,27 +1,26 @@
-//! The main job, from a model and settings to a judged summary.
+//! A job with its settings and its hooks: the way in to everything that makes draws.
 
+use std::sync::Mutex;
 use std::time::Instant;
 
-use super::chains::Chains;
-use super::draw::{Drawing, Drawn};
-use super::evidence::Evidence;
-use super::family::Sampler;
-use super::method::Method;
-use super::plan::{self, Counts};
-use super::processor::Precision;
-use super::run::{Progress, Run, Seconds};
-use super::settings::Settings;
-use super::warmup::WarmUp;
-use super::{precision, start};
-use crate::error::{Error, Result};
-use crate::model::Model;
+use serde::{Deserialize, Serialize};
 
-/// Chains that are far from mixed after this many draws are tuned again, for as many steps.
-const PATIENCE: [usize; 2] = [200, 800];
+use super::background::Background;
+use super::bookmark::Bookmark;
+use super::chains::Chains;
+use super::context::{Batch, Cancel, Context, Hooks};
+use super::markov;
+use super::particles::{self, Bridge, Diffusion, Event};
+use super::run::{Progress, Run};
+use super::settings::Settings;
+use crate::error::Result;
+use crate::kernel::Trajectory;
+use crate::model::Model;
+use crate::score::Score;
 
 /// Samples `model`. Draws that cannot be trusted are not an error: see [`Run::converged`].
 pub fn sample(model: &Model, settings: &Settings) -> Result<Run> {
-    sample_with_progress(model, settings, |_| {})
+    Job::new(settings).sample(model)
 }
 
 /// [`sample`], calling `progress` now and then.
@@ -30,191 +29,179 @@ pub fn sample_with_progress(
     settings: &Settings,
     progress: impl Fn(Progress) + Sync,
 ) -> Result<Run> {
-    let started = Instant::now();
-    let method = &Method::new(model, settings, true)?;
-    // JSON readers keep 53 bits, and a short seed is easier to type again.
-    let seed = settings.seed.unwrap_or_else(|| rand::random::<u32>().into());
-    let job = Job { method, settings, seed, started, progress: &progress };
-    let (mut chains, note) = plan::open(method, seed)?;
-    let (mut notes, mut abandoned) = (Vec::from_iter(note), 0);
-    loop {
-        match chains.processor.clone().install(|| job.attempt(&mut chains)) {
-            Ok(mut run) => {
-                run.notes.splice(..0, notes);
-                run.gradient_evaluations += abandoned;
-                return Ok(run);
-            }
-            Err(Halt::Failed(error)) => return Err(error),
-            Err(Halt::TooCoarse(why)) => {
-                notes.push(format!("f32 cannot represent this model, as {why}; it ran in f64"));
-                abandoned = chains.gradient_evaluations;
-                chains = plan::chains(method, &chains.processor.cpu(Precision::F64), seed)?;
-            }
+    Job::new(settings).on_progress(&progress).sample(model)
+}
+
+/// One run of any method, with hooks for the host.
+///
+/// ```
+/// use langevin::{Job, Model, Settings};
+///
+/// let model = Model::from_target("mixture:separation=20")?;
+/// let mut seen = 0;
+/// let run = Job::new(&Settings::default()).on_draws(|batch| seen += batch.values.len()).anneal(&model)?;
+/// assert!(run.log_evidence.unwrap().abs() < 0.1);
+/// assert_eq!(seen, 2 * run.chains);
+/// # Ok::<(), langevin::Error>(())
+/// ```
+///
+/// [`anneal`](Self::anneal), [`bridge`](Self::bridge), [`diffuse`](Self::diffuse) and [`rare`](Self::rare)
+/// move a population of `chains` × `draws` particles. Of the settings they also take the hardware, the
+/// seed, the starts, the form of the metric, `min_ess`, `max_seconds` and the shard.
+pub struct Job<'a> {
+    pub(crate) settings: Settings,
+    pub(crate) hooks: Hooks<'a>,
+    #[cfg(feature = "store")]
+    pub(crate) output: Option<crate::store::Output>,
+}
+
+/// The method of a job, with its own options.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Task {
+    Sample,
+    Anneal,
+    Bridge(Bridge),
+    Diffuse(Diffusion),
+    Rare(Event),
+}
+
+impl<'a> Job<'a> {
+    /// A job with no hooks.
+    pub fn new(settings: &Settings) -> Self {
+        // JSON readers keep 53 bits, and a short seed is easier to type again.
+        let seed = settings.seed.or_else(|| Some(rand::random::<u32>().into()));
+        Self {
+            settings: Settings { seed, ..settings.clone() },
+            hooks: Hooks::default(),
+            #[cfg(feature = "store")]
+            output: None,
+        }
+    }
+
+    /// Calls `progress` now and then.
+    pub fn on_progress(mut self, progress: impl Fn(Progress) + Send + Sync + 'a) -> Self {
+        self.hooks.progress = Some(Box::new(progress));
+        self
+    }
+
+    /// Hands every draw to `receive` as it is made, however few the run holds.
+    pub fn on_draws(mut self, receive: impl FnMut(Batch) + Send + 'a) -> Self {
+        self.hooks.draws = Some(Mutex::new(Box::new(receive)));
+        self
+    }
+
+    /// Ends the job with [`Error::Cancelled`](crate::Error::Cancelled) soon after `cancel` is set.
+    pub fn cancel_by(mut self, cancel: &Cancel) -> Self {
+        self.hooks.cancel = cancel.clone();
+        self
+    }
+
+    /// Runs Markov chains, and checks their draws.
+    pub fn sample(self, model: &Model) -> Result<Run> {
+        self.run(&Task::Sample, model)
+    }
+
+    /// Tempered SMC, which weighs separate modes and gives [`Run::log_evidence`].
+    pub fn anneal(self, model: &Model) -> Result<Run> {
+        self.run(&Task::Anneal, model)
+    }
+
+    /// The Schrödinger-Föllmer sampler, which gives the same for models of a few parameters.
+    pub fn bridge(self, model: &Model, bridge: &Bridge) -> Result<Run> {
+        self.run(&Task::Bridge(*bridge), model)
+    }
+
+    /// Follows a noise-conditional score from noise to data.
+    pub fn diffuse(self, score: &Score, diffusion: &Diffusion) -> Result<Run> {
+        self.run(&Task::Diffuse(diffusion.with_levels(score.levels)), &score.model)
+    }
+
+    /// Subset simulation, which gives [`Run::probability`] and draws conditional on `event`.
+    pub fn rare(self, model: &Model, event: &Event) -> Result<Run> {
+        self.run(&Task::Rare(event.clone()), model)
+    }
+
+    /// Only warms up, for a host that takes the steps itself. Nothing checks that these chains mix.
+    pub fn warm_up(self, model: &Model) -> Result<(Chains, Trajectory)> {
+        self.hooks.within(&self.settings, model, markov::warm_up)
+    }
+
+    fn run(self, task: &Task, model: &Model) -> Result<Run> {
+        #[cfg(feature = "store")]
+        let job = self.recording(task, model)?;
+        #[cfg(not(feature = "store"))]
+        let job = self;
+        job.hooks.run(&job.settings, task, model, None)
+    }
+}
+
+impl Task {
+    /// The name of its method, as far as that is known before it runs.
+    #[cfg(feature = "store")]
+    pub fn sampler(&self, settings: &Settings) -> super::Sampler {
+        use super::Sampler;
+        match self {
+            Self::Sample => settings.sampler,
+            Self::Anneal => Sampler::Anneal,
+            Self::Bridge(_) => Sampler::Bridge,
+            Self::Diffuse(_) => Sampler::Diffuse,
+            Self::Rare(_) => Sampler::Rare,
         }
     }
 }
 
-struct Job<'a> {
-    method: &'a Method<'a>,
-    settings: &'a Settings,
-    seed: u64,
-    started: Instant,
-    progress: &'a (dyn Fn(Progress) + Sync),
-}
-
-enum Halt {
-    Failed(Error),
-    /// f32 would change the answer, and the settings allow f64.
-    TooCoarse(String),
-}
-
-impl From<Error> for Halt {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-impl Job<'_> {
-    fn attempt(&self, chains: &mut Chains) -> std::result::Result<Run, Halt> {
-        let Self { method, settings, seed, .. } = *self;
-        let (model, is_exact) = (&method.target, settings.sampler.is_exact());
-        let compile = self.seconds();
-        let counts = Counts::new(model, settings, chains.processor.is_hardware_gpu());
-        if !start::start(chains, method, counts.searching, seed)? {
-            let problem =
-                self.too_coarse("the log density or its gradient is not finite at any start")?;
-            return Err(Error::input("no start is valid in f32", problem).into());
-        }
-        let observer = |steps| self.report(Progress::WarmUp(steps));
-        let mut warm_up = WarmUp::new(chains, method, counts, &observer);
-        warm_up.arrive()?;
-        self.guard(warm_up.chains)?;
-        warm_up.settle()?;
-
-        let is_free = settings.adapts()
-            && settings.is_kinetic()
-            && settings.warmup.is_none()
-            && settings.draws.is_none();
-        let mut patience = PATIENCE.into_iter().filter(|_| is_free);
-        let (warmup, steps, mut drawn) = loop {
-            let steps = warm_up.steps();
-            self.guard(warm_up.chains)?;
-            let (warmup, patience) = (self.seconds() - compile, patience.next());
-            let drawn = Drawing {
-                trajectory: warm_up.trajectory(),
-                chains: warm_up.chains,
-                settings,
-                seed,
-                group: counts.group,
-                lost_mode: warm_up.lost_mode.as_deref(),
-                patience,
-                observer: &|done, planned| self.report(Progress::Sampling(done, planned)),
-            }
-            .run()?;
-            match patience {
-                Some(steps) if drawn.lost_patience => warm_up.retune(steps)?,
-                _ => break (warmup, steps, drawn),
-            }
-        };
-
-        let trajectory = warm_up.trajectory();
-        let mut fault = precision::rounding_fault(chains, is_exact)?;
-        if is_exact && fault.is_none() && drawn.evidence.invalid > 0.0 {
-            fault = precision::validity_fault(chains, &trajectory)?;
-        }
-        drawn.problems.extend(fault.map(|why| self.too_coarse(&why)).transpose()?);
-        let Drawn { evidence, variables, problems, sampling, .. } = drawn;
-        Ok(Run {
-            sampler: match settings.method() {
-                Sampler::Auto if trajectory.leaps == [1, 1] => Sampler::Mala,
-                Sampler::Auto => Sampler::Hmc,
-                named => named,
-            },
-            exact: is_exact,
-            backend: chains.processor.backend(),
-            adapter: chains.processor.adapter().map(|adapter| adapter.name.clone()),
-            layout: chains.layout(),
-            precision: chains.processor.precision(),
-            seed,
-            chains: counts.sampling,
-            warmup: steps,
-            draws: evidence.draws.len(),
-            metric: chains.metric.form(),
-            step_size: trajectory.step_size,
-            leapfrog_steps: evidence.leaps / evidence.proposals(),
-            acceptance: evidence.acceptance / evidence.proposals(),
-            invalid_proposals: evidence.invalid as u64,
-            gradient_evaluations: chains.gradient_evaluations,
-            seconds: Seconds {
-                compile,
-                warmup,
-                sampling: sampling.as_secs_f64(),
-                total: self.seconds(),
-            },
-            converged: problems.is_empty(),
-            problems,
-            notes: notes(&evidence, is_exact),
-            variables,
-            held: evidence.draws,
+impl Hooks<'_> {
+    /// Runs `task` from `bookmark`, or from the start.
+    pub(crate) fn run(
+        &self,
+        settings: &Settings,
+        task: &Task,
+        model: &Model,
+        bookmark: Option<Bookmark>,
+    ) -> Result<Run> {
+        self.within(settings, model, |context| {
+            let mut run = match task {
+                Task::Sample => markov::sample(context, bookmark)?.0,
+                Task::Anneal => particles::anneal(context)?,
+                Task::Bridge(bridge) => particles::bridge(context, bridge)?,
+                Task::Diffuse(diffusion) => particles::diffuse(context, diffusion)?,
+                Task::Rare(event) => particles::rare(context, event)?,
+            };
+            run.seconds.total = context.seconds() + run.seconds.earlier;
+            context.record(|recorder| recorder.finish(&run))?;
+            Ok(run)
         })
     }
 
-    fn may_widen(&self) -> bool {
-        self.settings.hardware.precision == Precision::Auto && !self.settings.hardware.needs_gpu()
-    }
-
-    /// Leaves f32 early, if the chains have come in and it is already seen to fail.
-    fn guard(&self, chains: &mut Chains) -> std::result::Result<(), Halt> {
-        if self.may_widen()
-            && chains.steps > 0
-            && let Some(why) = precision::rounding_fault(chains, self.settings.sampler.is_exact())?
-        {
-            return Err(Halt::TooCoarse(why));
-        }
-        Ok(())
-    }
-
-    /// Halts, to run again in f64; or, where the settings forbid that, words the problem.
-    fn too_coarse(&self, why: &str) -> std::result::Result<String, Halt> {
-        if self.may_widen() {
-            return Err(Halt::TooCoarse(why.into()));
-        }
-        Ok(format!("f32 cannot represent this model, as {why}. Use `--precision f64`, on the CPU"))
-    }
-
-    /// Reports progress, and says whether there is time left.
-    fn report(&self, progress: Progress) -> bool {
-        (self.progress)(progress);
-        self.settings.max_seconds.is_none_or(|most| self.seconds() < most)
-    }
-
-    fn seconds(&self) -> f64 {
-        self.started.elapsed().as_secs_f64()
+    fn within<T>(
+        &self,
+        settings: &Settings,
+        model: &Model,
+        work: impl FnOnce(&Context) -> Result<T>,
+    ) -> Result<T> {
+        let started = Instant::now();
+        let (mut settings, seed) = settings.own_share()?;
+        settings.hardware = settings.hardware.for_model(model)?;
+        work(&Context { model, settings: &settings, seed, started, hooks: self, is_pilot: false })
     }
 }
 
-fn notes(evidence: &Evidence, is_exact: bool) -> Vec<String> {
-    let (Evidence { invalid, draws, .. }, mut notes) = (evidence, Vec::new());
-    if !is_exact {
-        notes.push(
-            "this sampler is biased: the checks are of its own stationary law, which is not the \
-             target. Compare a run with half the step, or one with an exact sampler"
-                .into(),
-        );
-    } else if *invalid > 0.0 {
-        notes.push(format!(
-            "{invalid} of {} proposals were invalid (the log density or its gradient was not finite) \
-             and were rejected. If that is a limit of the model's support, declare it as a bound",
-            evidence.proposals()
-        ));
+impl Job<'static> {
+    /// Runs the job on a thread of its own, as a future for any executor. Dropping that cancels it.
+    ///
+    /// ```
+    /// use langevin::{Job, Model, Settings};
+    ///
+    /// let model = Model::from_target("normal")?;
+    /// let running = Job::new(&Settings::default()).spawn(move |job| job.sample(&model));
+    /// assert!(pollster::block_on(running)?.converged);
+    /// # Ok::<(), langevin::Error>(())
+    /// ```
+    pub fn spawn<T: Send + 'static>(
+        self,
+        work: impl FnOnce(Self) -> T + Send + 'static,
+    ) -> Background<T> {
+        Background::new(self.hooks.cancel.clone(), || work(self))
     }
-    if draws.thinning() > 1 || draws.held_chains() < draws.chains() {
-        notes.push(format!(
-            "to stay within `--memory`, quantiles and R-hat use one draw in {} of {} chains, and ESS \
-             is scaled from those chains to all; means and sds use every draw",
-            draws.thinning(),
-            draws.held_chains()
-        ));
-    }
-    notes
 }

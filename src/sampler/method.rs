@@ -1,6 +1,6 @@
 //! A sampler applied to a model: the target that the settings make of it, and what runs on that.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::family::Sampler;
 use super::halves;
@@ -25,6 +25,8 @@ pub struct Method<'a> {
     pub target: Model,
     pub kernel: Kernel,
     pub penalty: Option<Penalty>,
+    /// The point of the control variates, once there is one.
+    pub anchor: OnceLock<Vec<f64>>,
     model: &'a Model,
     minibatched: Option<Program>,
 }
@@ -61,8 +63,15 @@ impl<'a> Method<'a> {
         let (turns, blocks) = blocks(model, &settings.blocks, moves_all)?;
         let kernel = Kernel { turns, blocks, ..settings.kernel() };
         let penalty = Penalty::new(model, settings)?;
-        let mut method =
-            Self { settings, target: model.clone(), kernel, penalty, model, minibatched };
+        let mut method = Self {
+            settings,
+            target: model.clone(),
+            kernel,
+            penalty,
+            anchor: OnceLock::new(),
+            model,
+            minibatched,
+        };
         if method.penalty.is_some() || settings.temperature.is_some() {
             method.target.density = method.reshaped(Program::clone(&model.density));
         }
@@ -74,8 +83,9 @@ impl<'a> Method<'a> {
         let program = match &self.minibatched {
             None => self.target.density.clone(),
             Some(program) if self.settings.sampler == Sampler::SgldCv => {
-                let anchor = anchor()?;
-                self.reshaped(program.anchored(&anchor, &self.model.evaluate(&anchor).1))
+                let found = self.anchor.get().cloned().map_or_else(anchor, Ok)?;
+                let anchor = self.anchor.get_or_init(|| found);
+                self.reshaped(program.anchored(anchor, &self.model.evaluate(anchor)?.1))
             }
             Some(program) => self.reshaped(program.clone()),
         };

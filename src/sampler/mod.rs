@@ -1,31 +1,45 @@
-//! The jobs: sampling, and comparing the back ends. Each runs `Chains` on a `Processor`.
+//! The jobs: sampling, moving populations, and comparing the back ends. Each runs `Chains` on a `Processor`.
 
+mod background;
 mod bench;
+pub(crate) mod bookmark;
 mod chains;
-mod checks;
+pub(crate) mod checks;
+mod context;
+mod describe;
 mod draw;
-mod evidence;
+pub(crate) mod evidence;
 mod family;
+mod gradient;
 mod halves;
-mod job;
+pub(crate) mod job;
+mod markov;
 mod method;
+pub(crate) mod particles;
 mod plan;
 mod precision;
 mod processor;
 mod prox;
-mod run;
+pub(crate) mod run;
 mod settings;
+mod shard;
 mod start;
 mod verify;
 mod warmup;
 
+pub use background::Background;
 pub use bench::{Throughput, bench};
 pub use chains::{ChainState, Chains, evaluate};
+pub use context::{Batch, Cancel};
 pub use family::Sampler;
-pub use job::{sample, sample_with_progress};
+pub use gradient::check_gradient;
+pub use job::{Job, sample, sample_with_progress};
+pub use particles::{Bridge, Diffusion, Event, Process};
 pub use plan::shader;
 pub use processor::{BackendChoice, Hardware, Precision, Processor};
 pub use prox::{Prox, Term};
 pub use run::{Progress, Run, Seconds};
+pub(crate) use settings::check_count;
 pub use settings::{Init, MetricChoice, Settings};
+pub use shard::Shard;
 pub use verify::{Comparison, verify};

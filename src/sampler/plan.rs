@@ -1,6 +1,8 @@
 //! The rules that pick the back end and the number of chains. They count work and never look at a
 //! clock, so a seed repeats.
 
+use serde::{Deserialize, Serialize};
+
 use super::chains::Chains;
 use super::family::Sampler;
 use super::halves::CHAINS_A_COORDINATE;
@@ -9,7 +11,7 @@ use super::processor::{BackendChoice, Hardware, Precision, Processor};
 use super::settings::{self, Init, MetricChoice, Settings};
 use super::warmup::{LEAST_CHAINS, Typical};
 use crate::backend::Engine;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ir::Program;
 use crate::model::Model;
 
@@ -22,7 +24,7 @@ const GPU_COORDINATES: usize = 1 << 22;
 const GPU_WORK: usize = 1 << 34;
 
 /// The CPU does this many operations in about the time that a GPU takes to start.
-const GPU_START_WORK: f64 = 5e10;
+pub const GPU_START_WORK: f64 = 5e10;
 
 /// Gradients for each effective draw, and for each chain's warm-up, in a typical run.
 const TYPICAL_DRAW: f64 = 20.0;
@@ -37,7 +39,7 @@ const CHEAP_WORK: usize = 20_000;
 /// Tuning learns no more from thousands of chains than from hundreds. So hundreds warm up, and each
 /// then becomes a group of copies that go their own ways. What the host reads during warm-up does
 /// not grow with the number of chains.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Counts {
     pub searching: usize,
     pub tuning: usize,
@@ -77,6 +79,11 @@ impl Counts {
         Self { searching: tuning.max(starts.max(given).min(most)), tuning, sampling, group }
     }
 
+    /// The same at every stage.
+    pub fn all(count: usize) -> Self {
+        Self { searching: count, tuning: count, sampling: count, group: 1 }
+    }
+
     /// The most at any stage.
     pub fn most(self) -> usize {
         self.searching.max(self.sampling)
@@ -99,28 +106,35 @@ pub fn is_small(model: &Model, settings: &Settings) -> bool {
     gradients * (leap_work(&model.density) as f64) < GPU_START_WORK
 }
 
-/// Chains on the hardware that the settings choose, and a note if `auto` fell to the CPU.
-pub fn open(method: &Method, seed: u64) -> Result<(Chains, Option<String>)> {
-    let (model, settings, hardware) = (&method.target, method.settings, &method.settings.hardware);
-    let on = |hardware: &Hardware| chains(method, &Processor::open(hardware)?, seed);
-    let is_free = hardware.backend == BackendChoice::Auto && hardware.adapter.is_none();
-    if !is_free || hardware.precision == Precision::F64 {
-        return Ok((on(hardware)?, None));
+/// What `start` makes on the hardware that is chosen, that processor, and a note if `auto` fell to the CPU.
+pub fn open<T>(
+    hardware: &Hardware,
+    is_small: bool,
+    start: impl Fn(&Processor) -> Result<T>,
+) -> Result<(T, Processor, Option<String>)> {
+    let on = |hardware: &Hardware, note: Option<String>| {
+        let processor = Processor::open(hardware)?;
+        Ok((start(&processor)?, processor, note))
+    };
+    if hardware.backend != BackendChoice::Auto
+        || hardware.needs_gpu()
+        || hardware.precision == Precision::F64
+    {
+        return on(hardware, None);
     }
-    let why = match (!is_small(model, settings)).then(|| on(hardware)) {
+    let why = match (!is_small).then(|| on(hardware, None)) {
         None => "the job is too small to wait for a GPU".into(),
-        Some(Ok(chains)) if chains.processor.adapter().is_some() => return Ok((chains, None)),
+        Some(Ok(opened)) if opened.1.adapter().is_some() => return Ok(opened),
         Some(Ok(_)) => "no hardware GPU was found".into(),
-        Some(Err(error)) => error.to_string().lines().take(1).collect::<String>(),
+        Some(Err(error)) => Error::cause(&error),
     };
     let cpu = Hardware { backend: BackendChoice::Cpu, ..hardware.clone() };
-    Ok((on(&cpu)?, Some(format!("this ran on the CPU, as {why}"))))
+    on(&cpu, Some(format!("this ran on the CPU, as {why}")))
 }
 
 /// Room for the chains of a run, under its first metric and the sampler that they start with.
-pub fn chains(method: &Method, processor: &Processor, seed: u64) -> Result<Chains> {
+pub fn chains(method: &Method, processor: &Processor, counts: Counts, seed: u64) -> Result<Chains> {
     let (model, settings) = (&method.target, method.settings);
-    let counts = Counts::new(model, settings, processor.is_hardware_gpu());
     let engine = match settings.adapts() {
         true => Engine::kinetic(&model.density),
         false => method.engine(|| {
@@ -129,9 +143,7 @@ pub fn chains(method: &Method, processor: &Processor, seed: u64) -> Result<Chain
     };
     let mut chains =
         Chains::unplaced(model, engine, processor, counts.most(), settings.room(model), seed)?;
-    if let MetricChoice::Given(metric) = &settings.metric {
-        chains.metric = metric.clone();
-    }
+    chains.metric = settings.first_metric(model);
     Ok(chains)
 }
 

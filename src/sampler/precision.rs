@@ -25,10 +25,14 @@ pub fn rounding_fault(chains: &mut Chains, is_exact: bool) -> Result<Option<Stri
         return Ok(None);
     }
     let chosen = chains.read_first(POINTS)?;
-    let reference = chains.processor.cpu(Precision::F64);
+    let reference = chains.processor.reference(&chains.model);
     let exact = evaluate(&chains.model, &reference, &chosen.points())?;
     let errors = exact.iter().zip(&chosen.tallies).map(|(e, t)| e.log_density - t.log_density);
-    let noise = deviation(errors.collect());
+    let noise = match reference.precision() {
+        Precision::F64 => deviation(errors.collect()),
+        // With nothing to compare, the noise is at least that of the last bits.
+        _ => 2.0 * f64::from(f32::EPSILON) * median(chosen.log_densities()).abs(),
+    };
     if is_exact && (noise.is_nan() || noise > MOST_NOISE) {
         return Ok(Some(format!("rounding puts noise of {noise:.2} in the log density")));
     }
@@ -54,14 +58,26 @@ pub fn rounding_fault(chains: &mut Chains, is_exact: bool) -> Result<Option<Stri
     Ok(None)
 }
 
+/// How far the chains' log densities fall short of those in f64, on average. An evidence is off by as much.
+pub fn shortfall(chains: &mut Chains) -> Result<f64> {
+    let (chosen, model) = (chains.read_first(4 * POINTS)?, &chains.model);
+    let exact = evaluate(model, &chains.processor.reference(model), &chosen.points())?;
+    let gaps = exact
+        .iter()
+        .zip(chosen.log_densities())
+        .map(|(e, own)| e.log_density - model.density.offset - own);
+    Ok(gaps.filter(|gap| gap.is_finite()).sum::<f64>() / exact.len() as f64)
+}
+
 /// Whether the chains' precision rejects points that chains in f64 go to. The chains lose their place.
 pub fn validity_fault(chains: &mut Chains, trajectory: &Trajectory) -> Result<Option<String>> {
     const ROUNDS: usize = 8;
-    if chains.processor.precision() == Precision::F64 {
+    let processor = chains.processor.reference(&chains.model);
+    if chains.processor.precision() == processor.precision() {
         return Ok(None);
     }
     let starts = chains.read_first(POINTS)?.points();
-    let processor = chains.processor.cpu(Precision::F64);
+
     let mut exact = Chains::new(&chains.model, &processor, &starts, &chains.metric, 0)?;
     let mut refused = 0;
     for _ in 0..ROUNDS {

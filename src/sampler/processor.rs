@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::halves::Halves;
 use crate::adapt::MetricForm;
@@ -11,12 +11,14 @@ use crate::backend::{Backend, Engine};
 use crate::cpu::Cpu;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Adapter, Device, Gpu};
+use crate::ir::Callee;
+use crate::model::Model;
 use crate::wgsl::{Job, Layout, Shader};
 
 const MOST_THREADS: usize = 1024;
 
 /// The kind of hardware.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum BackendChoice {
@@ -30,7 +32,7 @@ pub enum BackendChoice {
 }
 
 /// The arithmetic of the chains. Warm-up algebra and summaries are always in f64.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
@@ -44,7 +46,7 @@ pub enum Precision {
 }
 
 /// The hardware to use.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Hardware {
     /// GPU or CPU.
     pub backend: BackendChoice,
@@ -61,6 +63,12 @@ pub struct Hardware {
     pub dispatch_leaps: Option<u32>,
     /// Asks the adapter for no more than WebGPU's default limits, to see what the least one would do.
     pub default_limits: bool,
+    /// Among several GPUs, takes the one with this number, counting round.
+    #[serde(skip)]
+    pub turn: usize,
+    /// The host's own device, in place of an adapter. Its callbacks are left alone.
+    #[serde(skip)]
+    pub device: Option<(wgpu::Device, wgpu::Queue)>,
 }
 
 impl Hardware {
@@ -76,7 +84,20 @@ impl Hardware {
             let cause = "a GPU was asked for together with the CPU or with f64, which runs there";
             return Err(Error::input(cause, "change `--backend`, `--adapter` or `--precision`"));
         }
-        let mut adapters = if allows_gpu { gpu::adapters() } else { Vec::new() }.into_iter();
+        if let Some((device, queue)) = &self.device {
+            return Ok(Some(Adapter::of_device(device, queue)));
+        }
+        let mut adapters = if allows_gpu { gpu::adapters() } else { Vec::new() };
+        if self.adapter.is_none()
+            && let Some(best) = adapters.first().cloned()
+        {
+            // One card may be listed for several interfaces.
+            adapters
+                .retain(|other| (&other.api, other.is_software) == (&best.api, best.is_software));
+            let turn = self.turn % adapters.len();
+            adapters.rotate_left(turn);
+        }
+        let mut adapters = adapters.into_iter();
         match &self.adapter {
             Some(wanted) => match wanted.parse() {
                 Ok(index) if index < adapters.len() => adapters.nth(index),
@@ -96,8 +117,34 @@ impl Hardware {
         }
     }
 
+    /// These choices, with `Auto` settled for a model that runs on only one back end.
+    pub fn for_model(&self, model: &Model) -> Result<Self> {
+        let is_cpu = self.backend == BackendChoice::Cpu || self.precision == Precision::F64;
+        let backend = match model.density.callee() {
+            Some(callee @ Callee::Wgsl(_)) if is_cpu => return Err(misplaced(callee)),
+            Some(callee @ Callee::Rust(_)) if self.needs_gpu() => return Err(misplaced(callee)),
+            Some(Callee::Wgsl(_)) => BackendChoice::Gpu,
+            Some(Callee::Rust(_)) => BackendChoice::Cpu,
+            None => self.backend,
+        };
+        Ok(Self { backend, ..self.clone() })
+    }
+
     pub(super) fn needs_gpu(&self) -> bool {
-        self.backend == BackendChoice::Gpu || self.adapter.is_some()
+        self.backend == BackendChoice::Gpu || self.adapter.is_some() || self.device.is_some()
+    }
+}
+
+fn misplaced(callee: &Callee) -> Error {
+    match callee {
+        Callee::Wgsl(_) => Error::input(
+            "WGSL runs only on an adapter, in f32",
+            "leave out `--backend cpu` and `--precision f64`",
+        ),
+        Callee::Rust(_) => Error::input(
+            "a hand-written Rust function runs only on the CPU",
+            "use the CPU, or write it over `Real` or in WGSL",
+        ),
     }
 }
 
@@ -148,6 +195,11 @@ impl Processor {
         if self.hardware.precision == Precision::F64 { Precision::F64 } else { Precision::F32 }
     }
 
+    /// The most exact processor that can run `model`: the CPU in f64, or for WGSL this one.
+    pub(super) fn reference(&self, model: &Model) -> Self {
+        if model.density.user_shader().is_some() { self.clone() } else { self.cpu(Precision::F64) }
+    }
+
     pub(super) fn is_software_gpu(&self) -> bool {
         self.adapter().is_some_and(|adapter| adapter.is_software)
     }
@@ -172,6 +224,9 @@ impl Processor {
         chains: usize,
         room: MetricForm,
     ) -> Result<Shader> {
+        if let Some(callee @ Callee::Rust(_)) = engine.program.callee() {
+            return Err(misplaced(callee));
+        }
         let job = Job {
             chains,
             room,
@@ -194,6 +249,9 @@ impl Processor {
         room: MetricForm,
         seed: u64,
     ) -> Result<(Box<dyn Backend>, Option<Layout>)> {
+        if let (Some(callee @ Callee::Wgsl(_)), None) = (engine.program.callee(), &self.device) {
+            return Err(misplaced(callee));
+        }
         let mut layout = None;
         let mut start = |part: u64, chains: usize| -> Result<Box<dyn Backend>> {
             // Each half of an ensemble numbers its chains from 0.

@@ -7,6 +7,8 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::settings::{Settings, check_positive};
 use crate::error::{Error, Result};
 use crate::ir::{Program, Real};
@@ -22,7 +24,7 @@ const DUAL_STEPS: usize = 12;
 
 /// A term on a parameter that has no constraint. As text: `l1:NAME,weight=W`, `tv:NAME,weight=W` or
 /// `box:NAME,lower=A,upper=B`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prox {
     /// The parameter's name.
     pub variable: String,
@@ -31,7 +33,7 @@ pub struct Prox {
 }
 
 /// A convex function that is not smooth.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Term {
     /// This weight times the sum of absolute values.
     L1(f64),

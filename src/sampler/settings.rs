@@ -1,8 +1,11 @@
 //! What a user may set for a run, and the limits on it.
 
+use serde::{Deserialize, Serialize};
+
 use super::family::Sampler;
 use super::processor::Hardware;
 use super::prox::Prox;
+use super::shard::Shard;
 use crate::adapt::{MAX_DENSE_DIM, Metric, MetricForm};
 use crate::backend::MOST_STEPS;
 use crate::data::Data;
@@ -22,7 +25,7 @@ const ALWAYS_DENSE_DIM: usize = 128;
 const MOST_AUTO_DENSE_DIM: usize = 256;
 
 /// The preconditioner.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub enum MetricChoice {
     /// Learned: dense where that is cheap beside the gradient, else low-rank; diagonal if that fits.
     #[default]
@@ -59,7 +62,7 @@ impl MetricChoice {
 }
 
 /// Where chains start.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Init {
     /// Uniform within this distance of 0 in each unconstrained coordinate.
     Radius(f64),
@@ -75,7 +78,7 @@ impl Init {
 }
 
 /// How to sample. The defaults need no tuning.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Settings {
     /// Where to run.
     pub hardware: Hardware,
@@ -128,6 +131,8 @@ pub struct Settings {
     /// The bytes that held draws may take: see [`Draws`](crate::diagnostics::Draws). By default
     /// 128 MiB, or room for 2,048 values of each variable if that is more.
     pub memory: Option<usize>,
+    /// Makes this process one of several, with its own share of `chains`, random numbers and adapter.
+    pub shard: Option<Shard>,
 }
 
 impl Default for Settings {
@@ -157,12 +162,13 @@ impl Default for Settings {
             init: Init::Radius(Init::RADIUS),
             seed: None,
             memory: None,
+            shard: None,
         }
     }
 }
 
 impl Settings {
-    pub(super) fn check(&self, model: &Model) -> Result<()> {
+    pub(crate) fn check(&self, model: &Model) -> Result<()> {
         check_chains(model, self.chains.unwrap_or(1))?;
         check_count("--thin", self.thin, 1, MOST_STEPS)?;
         check_count("--warmup", self.warmup.unwrap_or(0), 0, MOST_RUN_STEPS)?;
@@ -223,12 +229,20 @@ impl Settings {
         }
     }
 
+    /// The metric before any is learned.
+    pub(super) fn first_metric(&self, model: &Model) -> Metric {
+        match &self.metric {
+            MetricChoice::Given(metric) => metric.clone(),
+            _ => Metric::unit(model.dim()),
+        }
+    }
+
     /// With a fixed step and a fixed metric, the run is the textbook algorithm from its first step.
     pub(super) fn adapts(&self) -> bool {
         self.warmup != Some(0) && (self.step_size.is_none() || self.metric.is_learned())
     }
 
-    pub(super) fn least_ess(&self) -> f64 {
+    pub(crate) fn least_ess(&self) -> f64 {
         self.min_ess.unwrap_or(if self.draws.is_some() { 400.0 } else { 4000.0 })
     }
 }

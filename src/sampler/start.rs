@@ -13,8 +13,14 @@ use crate::error::{Error, Result};
 /// Draws for each chain before it is given up.
 const ATTEMPTS: usize = 100;
 
-/// Places `count` chains. False if starts are valid only in f64.
-pub fn start(chains: &mut Chains, method: &Method, count: usize, seed: u64) -> Result<bool> {
+/// Places `count` chains, each within `widening` times the radius. False if starts are valid only in f64.
+pub fn start(
+    chains: &mut Chains,
+    method: &Method,
+    count: usize,
+    seed: u64,
+    widening: impl Fn(usize) -> f64,
+) -> Result<bool> {
     let model = chains.model.clone();
     let (given, radius) = match &method.settings.init {
         Init::Radius(radius) => (vec![None; model.dim()], *radius),
@@ -35,7 +41,7 @@ pub fn start(chains: &mut Chains, method: &Method, count: usize, seed: u64) -> R
                     .as_ref()
                     .map_or([f64::NEG_INFINITY, f64::INFINITY], |penalty| penalty.bounds[i]);
                 // The range of starts shrinks and moves to fit a box.
-                let radius = radius.min((upper - lower) / 2.0);
+                let radius = (radius * widening(chain)).min((upper - lower) / 2.0);
                 let centre = 0f64.max(lower + radius).min(upper - radius);
                 *x = given[(first + i) % given.len()]
                     .unwrap_or_else(|| centre + radius * rng.random_range(-1.0..1.0));
@@ -60,7 +66,11 @@ pub fn start(chains: &mut Chains, method: &Method, count: usize, seed: u64) -> R
         }
         return Ok(true);
     }
-    let (site, what) = match find_fault::<f64>(&model.density, &positions[..model.dim()]) {
+    let fault = match model.density.user_shader() {
+        Some(_) => Some(Fault::LogDensity(0)),
+        None => find_fault::<f64>(&model.density, &positions[..model.dim()]),
+    };
+    let (site, what) = match fault {
         None => return Ok(false),
         Some(Fault::LogDensity(site)) => (site, "the log density".into()),
         Some(Fault::Gradient(site, i)) => {

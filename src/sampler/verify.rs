@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::chains::ChainState;
 use super::family::Sampler;
+use super::gradient::check_gradient;
 use super::processor::{Precision, Processor};
 use super::settings::Settings;
 use super::warmup::Typical;
@@ -32,7 +33,7 @@ const WHITENED_ERROR: f64 = 1e-2;
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
     /// What was compared.
-    pub name: &'static str,
+    pub name: String,
     /// How many cases.
     pub cases: usize,
     /// The greatest difference among them.
@@ -46,12 +47,19 @@ pub struct Comparison {
 /// Compares `processor` with the CPU in f64, where a short warm-up on the CPU leaves the chains:
 /// random words, log densities, gradients, and one step with its log ratio and its decision. Of
 /// `settings` it takes the sampler, its options and the seed.
+///
+/// A hand-written gradient runs on only one back end, so it is held to finite differences instead.
 pub fn verify(
     model: &Model,
     processor: &Processor,
     settings: &Settings,
 ) -> Result<Vec<Comparison>> {
     let (reference, seed) = (processor.cpu(Precision::F64), settings.seed.unwrap_or(1));
+    let mut comparisons = Vec::from_iter(processor.device().map(|d| words(d, seed)).transpose()?);
+    if model.density.callee().is_some() {
+        comparisons.push(check_gradient(model, processor, seed)?);
+        return Ok(comparisons);
+    }
     let mut typical = Typical::find(model, processor, settings, seed)?;
     typical.ensemble.positions.iter_mut().for_each(|x| *x = f64::from(*x as f32));
     let (metric, mut trajectory, points) =
@@ -84,7 +92,6 @@ pub fn verify(
     let decisions: Vec<(bool, bool)> = decisions.collect();
     let moves = after().zip(&decisions).filter(|(_, decision)| decision.0);
 
-    let mut comparisons = Vec::from_iter(processor.device().map(|d| words(d, seed)).transpose()?);
     comparisons.extend([
         compare("log density", rounding, before().map(|(a, b)| a.log_density - b.log_density)),
         compare("gradient", WHITENED_ERROR, before().map(|(a, b)| gradient_error(metric, a, b))),
@@ -110,7 +117,13 @@ pub fn verify(
 fn compare(name: &'static str, tolerance: f64, errors: impl Iterator<Item = f64>) -> Comparison {
     let errors: Vec<f64> = errors.map(f64::abs).collect();
     let error = errors.iter().copied().max_by(f64::total_cmp).unwrap_or(f64::NAN);
-    Comparison { name, cases: errors.len(), error, tolerance, passed: error <= tolerance }
+    Comparison {
+        name: name.into(),
+        cases: errors.len(),
+        error,
+        tolerance,
+        passed: error <= tolerance,
+    }
 }
 
 /// The generator's published vectors, and random counters against the CPU's words.

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::library::Builtin;
+use super::priors::Prior;
 use super::source::Span;
 use super::types::Type;
 use crate::model::constraint::{MatrixConstraint, VectorConstraint};
@@ -23,6 +24,7 @@ pub struct Program {
     pub generated_quantities: Vec<Statement>,
     /// Whether `target()` appears anywhere.
     pub reads_target: bool,
+    pub priors: Vec<Prior>,
 }
 
 /// The declarations at the top level of `block`.

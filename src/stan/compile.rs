@@ -6,15 +6,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::ast::{Declaration, Program, declarations};
 use super::run::{Console, Machine, Shape};
-use super::source::{self, Checked, Sources, Span};
+use super::source::{Checked, MAX_SOURCE_BYTES, Sources, Span};
 use super::value::Value;
-use super::{lexer, parser};
+use super::wanted::wanted;
+use super::{lexer, parser, priors};
 use crate::data::Data;
 use crate::error::{Error, Result};
 use crate::ir::graph::{self, Site};
 use crate::ir::{Real, Rounds};
 use crate::model::generated::Traced;
 use crate::model::{Builder, Frontend, MAX_DIM, Model};
+use crate::text;
 
 /// The most scalars that a draw may hold.
 const MAX_REPORTED: usize = 10_000_000;
@@ -30,7 +32,7 @@ impl Model {
     ///
     /// let source = "data { real y; } parameters { real mu; } model { y ~ normal(mu, 1); }";
     /// let model = Model::from_stan(source, &Data::default().with_real("y", 3.0))?;
-    /// assert_eq!(model.evaluate(&[1.0]).1, [2.0]);
+    /// assert_eq!(model.evaluate(&[1.0])?.1, [2.0]);
     /// # Ok::<(), langevin::Error>(())
     /// ```
     pub fn from_stan(source: &str, data: &Data) -> Result<Self> {
@@ -45,10 +47,7 @@ impl Model {
     /// Compiles the Stan program in a file. `#include` looks in the file's folder.
     pub fn from_stan_file(path: impl AsRef<Path>, data: &Data) -> Result<Self> {
         let path = path.as_ref();
-        let name = path.display().to_string();
-        let text = source::read(path).map_err(|error| {
-            Error::input(format!("cannot read {name}: {error}"), "name a Stan program's file")
-        })?;
+        let (name, text) = (path.display().to_string(), text::read(path, MAX_SOURCE_BYTES)?);
         Stan::parse(&name, &text, path.parent())?.compile(data, |_| {})
     }
 }
@@ -78,9 +77,11 @@ impl Stan {
     }
 
     fn compile(mut self, data: &Data, prepare: fn(&mut Builder)) -> Result<Model> {
+        let mut data = data.bound(&Vec::from_iter(declarations(&self.program.data).map(wanted)))?;
         Model::trace(|builder| {
             prepare(builder);
-            self.trace(data, builder).map_err(|fault| self.sources.error(*fault))?;
+            self.trace(&data, builder).map_err(|fault| self.sources.error(*fault))?;
+            builder.notes = std::mem::take(&mut data.notes);
             Ok(Arc::new(self))
         })
     }
@@ -205,7 +206,7 @@ impl Frontend for Stan {
                 generated.fill(f64::NAN);
                 if !self.has_rejected_a_draw.swap(true, Ordering::Relaxed) {
                     let error = self.sources.error(*fault);
-                    eprintln!("warning: generated quantities are NaN in any draw where {error}");
+                    log::warn!("generated quantities are NaN in any draw where {error}");
                 }
             }
             Err(fault) => return Err(self.sources.error(*fault)),
@@ -219,6 +220,18 @@ impl Frontend for Stan {
         // A fault only ends the count early. It is reported if a real draw meets it.
         drop(self.run_generated(&mut machine, reported.iter().map(|&x| x.into())));
         machine.steps()
+    }
+
+    fn unnormalised_priors(&self) -> Option<String> {
+        priors::note(&self.program)
+    }
+
+    #[cfg(feature = "store")]
+    fn origin(&self, number: &mut dyn FnMut(f64)) -> Option<Vec<&str>> {
+        for value in self.constants.iter().take(declarations(&self.program.data).count()) {
+            value.for_each_number(&mut |x| number(x.value().unwrap_or(f64::NAN)));
+        }
+        Some(self.sources.texts().collect())
     }
 
     fn trace_generated(&self) -> Option<Traced> {

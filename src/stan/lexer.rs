@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::source::{self, Checked, MAX_SOURCE_BYTES, Sources, Span};
+use super::source::{Checked, MAX_SOURCE_BYTES, Sources, Span};
 
 /// How deep `#include` may nest. A file that includes itself ends here.
 const MAX_INCLUDE_DEPTH: usize = 16;
@@ -107,11 +107,8 @@ impl Lexer<'_> {
             ));
         }
         let path = if root.join(name).exists() { root.join(name) } else { folder.join(name) };
-        let text = source::read(&path).map_err(|error| {
-            span.fault(
-                format!("cannot read {}: {error}", path.display()),
-                "give the path from the program's own folder",
-            )
+        let text = crate::text::read(&path, MAX_SOURCE_BYTES).map_err(|error| {
+            span.fault(error.cause(), "give the path from the program's own folder")
         })?;
         self.depth += 1;
         self.file(&path.display().to_string(), &text, path.parent(), span)?;

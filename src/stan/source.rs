@@ -1,9 +1,5 @@
 //! A program's text, places in it, and errors that point at those places.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
-
 use codespan_reporting::diagnostic::{Diagnostic, Label};
 use codespan_reporting::files::SimpleFile;
 use codespan_reporting::term;
@@ -107,6 +103,11 @@ impl Sources {
         })
     }
 
+    #[cfg(feature = "store")]
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|file| file.text.as_str())
+    }
+
     /// The error that shows `fault` in its source line.
     pub fn error(&self, fault: Fault) -> Error {
         let Fault { span, cause, remedy, .. } = fault;
@@ -129,13 +130,6 @@ impl Sources {
         let rendered = term::emit_into_string(&term::Config::default(), &file, &diagnostic).ok()?;
         rendered.split_once('\n').map(|(_heading, excerpt)| excerpt.into())
     }
-}
-
-/// Reads a program, or just enough of it to show that it is too long.
-pub fn read(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// A remedy that offers the candidate most like `name`, if one is close, or else `otherwise`.

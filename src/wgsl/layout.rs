@@ -30,7 +30,9 @@ const MOST_SHARED: usize = 4080;
 const BLOCK_WORK: usize = 200;
 
 /// How threads share the work of a step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 #[serde(rename_all = "lowercase")]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Layout {
@@ -151,13 +153,15 @@ impl Shader {
             Layout::Workgroup => slots + vectors + lanes <= MOST_SHARED,
             Layout::Tiled => false,
         };
+        // The turns of the user's own loops are not known.
+        let may_be_cut = program.user_shader().is_some() && job.loop_budget < usize::MAX;
         let shape = Shape { layout, lanes, kind, slots, vectors, is_local, room: job.room };
         (turns <= job.loop_budget).then(|| Self {
             source: source::sampler_source(engine, shape, &mut phases),
             phases: phases.phases.iter().map(|phase| phase.tiles).collect(),
             pool: phases.pool,
             shape,
-            most_leaps: job.loop_budget / turns,
+            most_leaps: if may_be_cut { 1 } else { job.loop_budget / turns },
         })
     }
 }
@@ -165,7 +169,7 @@ impl Shader {
 fn preferred(program: &Program, job: Job) -> Layout {
     let shared = |stage: &Stage| match stage {
         Stage::Map(table) => table.rows.div_ceil(64) * table.row_work() + 64,
-        Stage::Sweep { .. } | Stage::Batch { .. } => stage.work(),
+        _ => stage.work(),
     };
     let blocks = program.dim.div_ceil(4);
     let together =

@@ -5,6 +5,8 @@
 //! 3. `scatter` gives partial sums to tiles that would add to the same slot.
 //! 4. `table` writes each table's code, and `pool` gathers its constants into buffers.
 //! 5. `source` splices that code among the files of `shaders/`.
+//!
+//! `user` takes in the user's own WGSL.
 
 mod layout;
 mod phase;
@@ -12,6 +14,7 @@ mod pool;
 mod scatter;
 mod source;
 mod table;
+pub mod user;
 
 pub use layout::{CHAIN_GROUP, Job, Layout, Shader, Shape};
 pub use phase::MOST_GROUPS;

@@ -7,6 +7,7 @@ use super::SUM_BLOCK;
 use super::pool::Pool;
 use super::scatter::{Scatter, Tiling};
 use super::table::{batch_code, block, row_code, row_turns, tile_code};
+use super::user::call_code;
 use crate::ir::{Effect, Program, Run, Slot, Stage, Table};
 
 /// A dispatch has at most this many workgroups along one axis.
@@ -60,6 +61,13 @@ impl Phases {
                     all.batch(&name, table, *first..first + count)
                 }
                 Stage::Sweep { tables, runs } => all.sweep(&name, tables, runs),
+                Stage::Call(call) => {
+                    let user = program.user_shader().expect("Rust is refused on a GPU");
+                    all.functions.push(user.source.clone());
+                    all.functions
+                        .extend(block(&format!("fn {name}()"), call_code(call, user.is_score)));
+                    all.push(1, 2 * call.dim + 2, format!("{name}();"));
+                }
             }
         }
         all

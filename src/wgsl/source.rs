@@ -12,7 +12,7 @@ use crate::ir::Program;
 use crate::kernel::{
     GAIN, Kept, Kernel, LEAP_STRIDE, Law, MAX_LEAPS, Mode, Move, SCALARS, Scalar, Slots,
 };
-use crate::kernel::{automala, implicit, manifold, metropolis, noise, rms};
+use crate::kernel::{automala, bridge, diffusion, implicit, manifold, metropolis, noise, rms};
 use crate::math::row::TILE;
 use crate::rng::Purpose;
 
@@ -38,6 +38,7 @@ pub fn sampler_source(engine: &Engine, shape: Shape, phases: &mut Phases) -> Str
         &shared_constants(),
         &model_constants(&engine.program, shape),
         &kernel_constants(&engine.kernel, blocks),
+        &transport_constants(&engine.kernel),
         &COMMON.join("\n"),
         if shape.lanes == 1 { shader!("layout/thread") } else { shader!("layout/workgroup") },
         if shape.is_local { shader!("memory/local") } else { shader!("memory/storage") },
@@ -57,10 +58,13 @@ pub fn sampler_source(engine: &Engine, shape: Shape, phases: &mut Phases) -> Str
             Move::Manifold => shader!("kernel/manifold"),
             Move::Rms => shader!("kernel/rms"),
             Move::Inertial => shader!("kernel/inertial"),
+            Move::Bridge => shader!("kernel/bridge"),
+            Move::Diffusion => shader!("kernel/diffusion"),
         },
         shader!("kernel/metropolis"),
         shader!("driver"),
         if is_tiled { shader!("entry/tiled") } else { shader!("entry/fused") },
+        shader!("entry/positions"),
     ]
     .join("\n")
 }
@@ -159,14 +163,14 @@ fn kernel_constants(kernel: &Kernel, blocks: usize) -> String {
         ("TURNS", kernel.turns as usize),
     ];
     let flags = [
-        ("IS_KINETIC", kernel.kind == Move::Kinetic),
+        ("HAS_FRICTION", matches!(kernel.kind, Move::Kinetic | Move::Bridge)),
         ("IS_ADJUSTED", kernel.is_adjusted),
         ("IS_TAMED", kernel.is_tamed),
         ("IS_STUDENT", matches!(kernel.law, Law::Student(_))),
         ("IS_STABLE", matches!(kernel.law, Law::Stable(_))),
         ("HAS_BLOCKS", !kernel.blocks.is_empty()),
     ];
-    let real = |(name, value): (&str, f64)| format!("const {name} = {};\n", literal(value));
+
     [
         fixed.map(real).concat(),
         options.map(real).concat(),
@@ -174,6 +178,47 @@ fn kernel_constants(kernel: &Kernel, blocks: usize) -> String {
         flags.map(flag).concat(),
     ]
     .concat()
+}
+
+/// The constants of a bridge or a diffusion.
+fn transport_constants(Kernel { kind, path, descent, .. }: &Kernel) -> String {
+    use diffusion::*;
+    match kind {
+        Move::Bridge => [
+            [("TIMES", path.times as usize), ("PROBES", path.probes as usize)]
+                .map(integer)
+                .concat(),
+            [("STIFFNESS", path.stiffness), ("LEAST_TOP", bridge::LEAST_TOP)].map(real).concat(),
+        ]
+        .concat(),
+        Move::Diffusion => {
+            let Descent { solver, scale, span, end, levels, period, rate, tolerance, .. } =
+                *descent;
+            #[rustfmt::skip]
+            let integers = [
+                ("LEFT", LEFT), ("STRIDE", STRIDE), ("CALLS", CALLS), ("SOLVER", solver as usize),
+                ("LEVELS", levels as usize), ("PERIOD", period as usize), ("STEP_LEAPS", descent.leaps() as usize),
+            ];
+            #[rustfmt::skip]
+            let reals = [
+                ("SCALE", scale), ("SPAN", span), ("END", end), ("RATE", rate), ("TOLERANCE", tolerance),
+                ("VP_LINEAR", VP_LINEAR), ("VP_SQUARE", VP_SQUARE), ("SAFETY", SAFETY), ("MOST_CHANGE", MOST_CHANGE),
+            ];
+            let solvers = [Solver::Annealed, Solver::Adaptive, Solver::Ode];
+            [
+                solvers.map(|solver| variant("SOLVER_", solver, solver as usize)).concat(),
+                integers.map(integer).concat(),
+                reals.map(real).concat(),
+                flag(("IS_PRESERVING", descent.is_preserving)),
+            ]
+            .concat()
+        }
+        _ => String::new(),
+    }
+}
+
+fn real((name, value): (&str, f64)) -> String {
+    format!("const {name} = {};\n", literal(value))
 }
 
 fn flag((name, value): (&str, bool)) -> String {

@@ -92,7 +92,7 @@ fn sizes() {
 #[test]
 fn heavy_linear_algebra_is_refused_before_it_starts() {
     let source = "transformed data { matrix[3000, 3000] m; m = m * m; }";
-    assert_refused(run(source), "limit of 500000000 steps", "beforehand");
+    assert_refused(run(source), "limit of 200000000 steps", "beforehand");
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn work() {
         "generated quantities { real x; for (i in 1 : 2000000000) x = exp(i); }",
     ];
     for source in endless {
-        assert_refused(run(source), "limit of 500000000 steps", "loops end");
+        assert_refused(run(source), "limit of 200000000 steps", "loops end");
     }
     let growing = "parameters { vector[1000] v; } model { while (1) target += exp(v); }";
     assert_refused(run(growing), "operations on parameters", "fewer rows");

@@ -30,7 +30,7 @@ fn model(block: &str) -> Model {
 fn positions(model: &Model) -> Vec<Row<f64>> {
     let mut rng = Stream::seed_from_u64(1);
     let row = |_| Row(std::array::from_fn(|_| rng.random_range(-2.0..2.0)));
-    (0..backend::tiles(CHAINS) * model.dim()).map(row).collect()
+    (0..backend::tiles(CHAINS) * (model.dim() + 1)).map(row).collect()
 }
 
 /// Checks that `block` gives what the interpreter does. Returns how many chains the interpreter

@@ -28,10 +28,7 @@ impl WarmUp<'_> {
     /// Starts the run's own sampler from `tuned`.
     pub(super) fn hand_over(&mut self, tuned: &Ensemble) -> Result<()> {
         let (settings, sampler, kinetic) = (self.settings, self.settings.method(), self.tuner);
-        let mut engine = self.method.engine(|| Ok(tuned.mean()))?;
-        // Stable noise jumps so far that no step size keeps a plain drift from overshooting.
-        engine.kernel.is_tamed |= sampler == Sampler::Levy && settings.step_size.is_none();
-        self.chains.switch(engine, self.counts.most(), tuned)?;
+        self.take_over(tuned)?;
         let step_size = match (settings.step_size, sampler) {
             (Some(fixed), _) => fixed,
             (_, Sampler::Rwm) => kinetic.step_size * 2.38 / (tuned.dim as f64).powf(0.25) / 1.3,
@@ -64,6 +61,15 @@ impl WarmUp<'_> {
             self.chains.restore(&ensemble)?;
         }
         Ok(())
+    }
+
+    /// Places the chains of `ensemble` under the run's own sampler.
+    pub(super) fn take_over(&mut self, ensemble: &Ensemble) -> Result<()> {
+        let mut engine = self.method.engine(|| Ok(ensemble.mean()))?;
+        // Stable noise jumps so far that no step size keeps a plain drift from overshooting.
+        engine.kernel.is_tamed |=
+            self.settings.sampler == Sampler::Levy && self.settings.step_size.is_none();
+        self.chains.switch(engine, self.counts.most(), ensemble)
     }
 
     /// A step of size ε inflates a whitened variance by ε²/4 times the mean squared gradient, which is 1

@@ -2,27 +2,33 @@
 //!
 //! `search` brings the chains in, `tune` settles the metric and the trajectory, and `audit` looks at
 //! the chains that those two replaced. All learn across chains, so each needs few steps. They use
-//! the kinetic move; `hand_over` then brings in any other.
+//! the kinetic move; `hand_over` then brings in any other. `survey` and `stir` serve populations.
 
 mod audit;
 mod hand_over;
 mod learn;
 mod search;
+mod stir;
+mod survey;
 mod tune;
 mod tuner;
 
+use serde::{Deserialize, Serialize};
+pub use stir::Stirred;
+pub use survey::Survey;
 use tuner::Tuner;
 
 use super::chains::Chains;
 use super::method::Method;
 use super::plan::Counts;
-use super::processor::{Precision, Processor};
+use super::processor::Processor;
+use super::run::Moment;
 use super::settings::Settings;
 use super::start::start;
 use crate::adapt::{Metric, median};
 use crate::backend::{Engine, Ensemble};
 use crate::error::Result;
-use crate::kernel::{Mode, Trajectory};
+use crate::kernel::{Mode, Tally, Trajectory};
 use crate::model::Model;
 
 /// Learning across chains needs about this many, however few go on to sample.
@@ -34,7 +40,10 @@ const PLAIN_STEPS: usize = 500;
 pub struct WarmUp<'a> {
     pub chains: &'a mut Chains,
     /// The best point of a mode that only replaced chains had found.
-    pub lost_mode: Option<Vec<f64>>,
+    lost_mode: Option<Vec<f64>>,
+    /// How often it has tuned again.
+    pub retunes: usize,
+    pub history: Vec<Moment>,
     method: &'a Method<'a>,
     settings: &'a Settings,
     /// Hears of the steps so far, and says whether there is time for more.
@@ -44,6 +53,19 @@ pub struct WarmUp<'a> {
     audit_steps: usize,
     /// Chains that were replaced.
     discards: Ensemble,
+}
+
+/// All that warm-up leaves, but for the chains.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Tuned {
+    pub counts: Counts,
+    pub lost_mode: Option<Vec<f64>>,
+    pub retunes: usize,
+    pub anchor: Option<Vec<f64>>,
+    metric: Metric,
+    tuner: Tuner,
+    audit_steps: usize,
+    history: Vec<Moment>,
 }
 
 impl<'a> WarmUp<'a> {
@@ -67,6 +89,8 @@ impl<'a> WarmUp<'a> {
         Self {
             chains,
             lost_mode: None,
+            retunes: 0,
+            history: Vec::new(),
             method,
             settings,
             observer,
@@ -114,6 +138,38 @@ impl<'a> WarmUp<'a> {
         self.burn(self.steps_left().unwrap_or(parting))
     }
 
+    pub fn tuned(&self) -> Tuned {
+        let Self { counts, retunes, tuner, audit_steps, .. } = *self;
+        let (lost_mode, history) = (self.lost_mode.clone(), self.history.clone());
+        let (anchor, metric) = (self.method.anchor.get().cloned(), self.chains.metric.clone());
+        Tuned { counts, lost_mode, retunes, anchor, metric, tuner, audit_steps, history }
+    }
+
+    /// Takes up an earlier warm-up, and its chains.
+    pub fn restore(&mut self, tuned: Tuned, ensemble: &Ensemble) -> Result<()> {
+        (self.lost_mode, self.retunes, self.history) =
+            (tuned.lost_mode, tuned.retunes, tuned.history);
+        (self.chains.metric, self.tuner, self.audit_steps) =
+            (tuned.metric, tuned.tuner, tuned.audit_steps);
+        match self.settings.adapts() && !self.settings.is_kinetic() {
+            true => self.take_over(ensemble)?,
+            false => self.chains.restore(ensemble)?,
+        }
+        self.chains.overwrite(ensemble)
+    }
+
+    /// Adds the last of so many `steps` to the history.
+    fn remember(&mut self, tallies: &[Tally], steps: usize, step_size: f64) {
+        let some = || tallies.iter().step_by(tallies.len().div_ceil(LEAST_CHAINS));
+        self.history.push(Moment {
+            step: self.chains.steps.into(),
+            step_size,
+            acceptance: tallies.iter().map(|tally| tally.acceptance).sum::<f64>()
+                / (steps * tallies.len()) as f64,
+            log_density: median(some().map(|tally| tally.log_density)),
+        });
+    }
+
     fn steps_left(&self) -> Option<usize> {
         self.settings.warmup.map(|steps| steps.saturating_sub(self.steps()))
     }
@@ -150,7 +206,8 @@ impl<'a> WarmUp<'a> {
         let trajectory = self.tuner.trajectory();
         while steps > 0 && self.has_time() {
             let stretch = steps.min(self.chains.stretch(&trajectory));
-            self.chains.step(Mode::Sample, stretch, &trajectory)?;
+            let tallies = self.chains.step(Mode::Sample, stretch, &trajectory)?;
+            self.remember(&tallies, stretch, trajectory.step_size);
             steps -= stretch;
         }
         Ok(())
@@ -183,12 +240,12 @@ pub struct Typical {
 }
 
 impl Typical {
-    /// Warms up a few chains on the CPU, in f64.
+    /// Warms up a few chains on the CPU in f64, if the model runs there.
     pub fn find(model: &Model, near: &Processor, settings: &Settings, seed: u64) -> Result<Self> {
-        let (method, processor) = (Method::new(model, settings, true)?, near.cpu(Precision::F64));
+        let (method, processor) = (Method::new(model, settings, true)?, near.reference(model));
         let count =
             Counts::new(model, &Settings { chains: None, ..settings.clone() }, false).sampling;
-        let counts = Counts { searching: count, tuning: count, sampling: count, group: 1 };
+        let counts = Counts::all(count);
         let Method { target, .. } = &method;
         let mut chains = Chains::unplaced(
             target,
@@ -199,7 +256,7 @@ impl Typical {
             seed,
         )?;
         near.install(|| {
-            start(&mut chains, &method, count, seed)?;
+            start(&mut chains, &method, count, seed, |_| 1.0)?;
             let mut warm_up = WarmUp::new(&mut chains, &method, counts, &|_| true);
             warm_up.arrive()?;
             warm_up.tune(None)?;

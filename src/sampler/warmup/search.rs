@@ -68,12 +68,12 @@ impl WarmUp<'_> {
         let snapshots = ((self.points_wanted()[0] as f64 / usable).ceil() as usize).min(WINDOW);
         let (mut points, mut last) = (Ensemble::default(), Ensemble::default());
         for snapshot in 0..snapshots {
-            self.chains.step(
-                Mode::Search,
-                if snapshot == 0 { 1 + WINDOW - snapshots } else { 1 },
-                &Trajectory::mala(0.0),
-            )?;
+            let steps = if snapshot == 0 { 1 + WINDOW - snapshots } else { 1 };
+            let tallies = self.chains.step(Mode::Search, steps, &Trajectory::mala(0.0))?;
             last = self.chains.read()?;
+            if snapshot == 0 {
+                self.remember(&tallies, steps, quantile(last.step_sizes(), 0.5));
+            }
             let least = level(&last, IGNORED);
             let better = (0..last.chains()).filter(|&c| last.tallies[c].log_density >= least);
             self.gather(&mut points, &last, better.collect());

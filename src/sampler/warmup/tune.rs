@@ -57,6 +57,7 @@ impl WarmUp<'_> {
 
     /// Tunes again over `steps`, for chains that have proved slow.
     pub fn retune(&mut self, steps: usize) -> Result<()> {
+        self.retunes += 1;
         self.window(steps)?;
         self.fix_step_size(2 * LAST_STEPS)?;
         self.audit()
@@ -68,6 +69,7 @@ impl WarmUp<'_> {
 
     pub(super) fn step(&mut self, gain: f64) -> Result<Vec<Tally>> {
         let tallies = self.chains.step(Mode::Sample, 1, &self.tuner.trajectory())?;
+        self.remember(&tallies, 1, self.tuner.step_size);
         self.tuner.update(&tallies, gain);
         Ok(tallies)
     }

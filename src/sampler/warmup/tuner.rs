@@ -1,5 +1,7 @@
 //! The trajectory of each sampler, and the tuning of its step size and length across chains.
 
+use serde::{Deserialize, Serialize};
+
 use crate::kernel::{Tally, Trajectory};
 use crate::sampler::family::Sampler;
 use crate::sampler::settings::Settings;
@@ -16,7 +18,7 @@ const MOST_LEAPS: f64 = 256.0;
 /// Where hard walls end trajectories, those shorten until this share is valid.
 const VALID_SHARE: f64 = 0.6;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Tuner {
     pub sampler: Sampler,
     pub step_size: f64,

@@ -4,11 +4,12 @@ use rand::SeedableRng;
 use rand::rngs::SmallRng;
 
 use super::Parser;
-use super::scope::Privilege;
+use super::scope::{Context, Privilege};
 use super::typing::{binary, node, promote};
 use crate::stan::ast::{Callee, Cost, Expr, ExprKind};
 use crate::stan::lexer::Token;
 use crate::stan::library;
+use crate::stan::priors::Prior;
 use crate::stan::source::{Checked, Fault, Span, suggest};
 use crate::stan::types::{self, Type};
 use crate::stan::value::Value;
@@ -164,12 +165,21 @@ impl Parser<'_> {
             // Only the operator rounds an int that depends on a parameter.
             return binary("/", a.clone(), b.clone());
         }
+        self.note_prior(&defined, &arguments, false);
         let call = self.resolve(&defined, &types_of(&arguments), span)?.call(arguments, span)?;
         if call.ty == Type::Void && !(starts_statement && self.sees(";")) {
             let cause = format!("`{}` returns no value", name.text);
             return Err(span.fault(cause, "call it as a statement of its own"));
         }
         Ok(call)
+    }
+
+    /// Remembers a call that may be a prior.
+    pub(super) fn note_prior(&mut self, function: &str, arguments: &[Expr], is_truncated: bool) {
+        if matches!(self.context, Context::Model | Context::TransformedParameters) {
+            let is_trusted = is_truncated || self.overloads.contains_key(function);
+            self.program.priors.extend(Prior::of(function, arguments, is_trusted));
+        }
     }
 
     /// The defined name of a function that exists and may be called here.

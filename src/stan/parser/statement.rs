@@ -265,6 +265,7 @@ impl Parser<'_> {
         let mut arguments = self.list(")", Self::expression)?;
         let span = self.since(variate.span);
         arguments.insert(0, variate);
+        self.note_prior(&name, &arguments, self.sees("T"));
         if self.eat("T") {
             return self.truncated(&law.text, &name, arguments, span);
         }

@@ -16,7 +16,7 @@ const MAX_LINES: usize = 1_000;
 /// Containers are cut short once a line has this many bytes.
 const LONGEST_LINE: usize = 2_000;
 
-/// Standard error, for as long as a model has lines left.
+/// The log, for as long as a model has lines left.
 #[derive(Default)]
 pub struct Console {
     lines: AtomicUsize,
@@ -44,8 +44,8 @@ impl Machine<'_> {
         }
         let line = self.format(items)?;
         match lines.fetch_add(1, Ordering::Relaxed) {
-            ..MAX_LINES => eprintln!("{line}"),
-            MAX_LINES => eprintln!("(`print` shows nothing after its first {MAX_LINES} lines)"),
+            ..MAX_LINES => log::info!("{line}"),
+            MAX_LINES => log::info!("(`print` shows nothing after its first {MAX_LINES} lines)"),
             _ => {}
         }
         Ok(())

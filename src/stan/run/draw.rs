@@ -17,7 +17,7 @@ use crate::stan::types::Type;
 use crate::stan::value::Value;
 
 /// The work allowed for a trace that the interpreter can do without.
-const MAX_OPTIONAL_WORK: usize = 100_000_000;
+const MAX_OPTIONAL_WORK: usize = 200_000_000;
 
 #[derive(Default)]
 pub struct Draws {

@@ -10,6 +10,8 @@ use crate::stan::ast::{Declaration, declarations};
 use crate::stan::source::{Checked, Span, suggest};
 use crate::stan::value::Value;
 
+const LISTED_COLUMNS: usize = 40;
+
 impl Machine<'_> {
     /// Declares a variable of the `data` block.
     pub fn read_data(&mut self, declaration: &Declaration, data: &Data) -> Checked<()> {
@@ -20,6 +22,10 @@ impl Machine<'_> {
             None if shape.count() == 0 => shape.undefined(),
             None => {
                 let otherwise = match data.names().next() {
+                    _ if !data.headings.is_empty() => &format!(
+                        "make it with `--bind {name}=...`, of a number or of these columns: {}",
+                        data.headings[..data.headings.len().min(LISTED_COLUMNS)].join(", ")
+                    ),
                     Some(_) => "add it to the data",
                     None => "no data was given: name a file with `--data`",
                 };

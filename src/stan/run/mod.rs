@@ -39,7 +39,7 @@ use index::Pick;
 const MAX_WORK: usize = 4_000_000_000;
 
 /// The work that one statement or expression counts for.
-const STEP: usize = 8;
+const STEP: usize = 20;
 
 /// Past this many sites, calls of a function from different places are no longer told apart.
 const MAX_SITES: usize = 100_000;

@@ -1,0 +1,72 @@
+//! `langevin summary`, `report`, `export` and `resume`.
+
+use std::path::Path;
+use std::time::Instant;
+
+use langevin::{Error, Format, Hardware, Output, Result, Sampler, Settings, Shard, Stored};
+
+use super::args::{FileArgs, ResumeArgs, interval};
+use super::source::Source;
+use super::{Printed, jobs};
+
+pub fn summary(path: &Path, json: bool) -> Result<Printed> {
+    Ok(jobs::print(&Stored::open(path)?.summary()?, json))
+}
+
+pub fn report(path: &Path, to: &FileArgs) -> Result<Printed> {
+    Ok(written(to, &Stored::open(path)?.report(&to.output, to.overwrite)?.problems))
+}
+
+pub fn export(path: &Path, format: Format, to: &FileArgs) -> Result<Printed> {
+    let stored = Stored::open(path)?;
+    stored.export(format, &to.output, to.overwrite)?;
+    Ok(written(to, &stored.problems()?))
+}
+
+fn written(to: &FileArgs, problems: &[String]) -> Printed {
+    eprintln!("note: {} was written", to.output.display());
+    problems.iter().for_each(|problem| eprintln!("problem: {problem}"));
+    Printed { text: String::new(), is_trusted: problems.is_empty() }
+}
+
+pub fn resume(args: &ResumeArgs) -> Result<Printed> {
+    let ResumeArgs { ref run, draws, min_ess, max_seconds, backend, threads, .. } = *args;
+    let (start, stored) = (Instant::now(), Stored::open(run)?);
+    let mut source: Source = serde_json::from_value(stored.source().clone()).unwrap_or_default();
+    source.model = args.model.clone().unwrap_or(source.model);
+    if !args.data.is_empty() {
+        source.data = args.data.clone();
+    }
+    if source.model.is_empty() {
+        return Err(Error::input(
+            "a program made this run, and it names no model",
+            "give `--model` and any `--data`",
+        ));
+    }
+    let hardware =
+        Hardware { backend, threads, adapter: args.adapter.clone(), ..Hardware::default() };
+    let settings = Settings {
+        draws,
+        min_ess,
+        max_seconds,
+        hardware,
+        shard: Shard::from_environment(),
+        ..Settings::default()
+    };
+    let output = Some(Output { interval: interval(args.checkpoint_seconds)?, ..Output::new(run) });
+    let moved = |error| match error {
+        Error::Input(mut error) if error.cause.starts_with("cannot read") => {
+            error.remedy = "if it has moved, give `--model` or `--data`".into();
+            Error::Input(error)
+        }
+        other => other,
+    };
+    if stored.sampler() == Sampler::Diffuse {
+        let score = source.score().map_err(moved)?;
+        return jobs::watch(&settings, output, args.json, start, |job| {
+            job.resume_diffusion(&score, run)
+        });
+    }
+    let model = source.model().map_err(moved)?;
+    jobs::watch(&settings, output, args.json, start, |job| job.resume(&model, run))
+}

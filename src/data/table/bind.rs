@@ -1,0 +1,381 @@
+//! From the columns of tables to the variables that a model declares.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+
+use super::cells::{Column, Mark, choose_mark};
+use super::sheet::Sheet;
+use super::{Number, Wanted, list, quote};
+use crate::data::Data;
+use crate::error::{Error, Result};
+
+/// The most numbers that bindings may make of tables.
+const MOST_CELLS: usize = 100_000_000;
+
+/// A sheet, and a column of it.
+type Place = (usize, usize);
+
+#[derive(Clone, Copy)]
+enum Source {
+    Column(Place),
+    Constant(f64),
+}
+
+struct Binder<'a> {
+    sheets: Vec<Sheet<'a>>,
+    columns: BTreeMap<Place, Column>,
+    /// The variables that tables give, each with its columns.
+    found: Vec<(&'a Wanted, Vec<Source>)>,
+    data: Data,
+}
+
+impl Data {
+    /// The data with its tables made into those of the `wanted` variables that they hold.
+    pub(crate) fn bound(&self, wanted: &[Wanted]) -> Result<Self> {
+        if let Some(name) =
+            self.bindings.keys().find(|&name| wanted.iter().all(|w| w.name != *name))
+        {
+            let names = list(wanted.iter().map(|wanted| quote(&wanted.name)));
+            let cause =
+                format!("`--bind` names {}, which is not among the model's data", quote(name));
+            return Err(Error::input(cause, format!("name one of: {names}")));
+        }
+        if self.tables.is_empty() && self.bindings.is_empty() {
+            return Ok(self.clone());
+        }
+        let names: Vec<&str> = wanted.iter().flat_map(|wanted| self.columns_of(wanted)).collect();
+        let sheets = self.tables.iter().map(|table| Sheet::read(table, &names));
+        let mut binder = Binder {
+            sheets: sheets.collect::<Result<_>>()?,
+            columns: BTreeMap::new(),
+            found: Vec::new(),
+            data: Self { entries: self.entries.clone(), ..Self::default() },
+        };
+        let is_size = |name: &String| {
+            wanted
+                .iter()
+                .flat_map(|wanted| wanted.sizes.iter().chain(&wanted.bounds[1..]))
+                .any(|size| matches!(size, Number::Named(own) if own == name))
+        };
+        for wanted in wanted {
+            let is_bound = self.bindings.contains_key(&wanted.name);
+            // A column `n` of counts is not the size `N`.
+            if is_bound
+                || !wanted.sizes.is_empty()
+                || !is_size(&wanted.name) && self.get(&wanted.name).is_none()
+            {
+                binder.locate(wanted, &self.columns_of(wanted), is_bound)?;
+            }
+        }
+        binder.read()?;
+        binder.bind()
+    }
+
+    fn columns_of<'a>(&'a self, wanted: &'a Wanted) -> Vec<&'a str> {
+        let bound = self.bindings.get(&wanted.name);
+        bound.map_or(vec![&wanted.name], |names| names.iter().map(String::as_str).collect())
+    }
+}
+
+impl<'a> Binder<'a> {
+    fn locate(&mut self, wanted: &'a Wanted, names: &[&str], is_bound: bool) -> Result<()> {
+        let mut sources = Vec::new();
+        for &name in names {
+            let mut places = Vec::new();
+            for (index, sheet) in self.sheets.iter().enumerate() {
+                places.extend(sheet.find(name)?.map(|column| (index, column)));
+            }
+            sources.push(match (&places[..], name.parse()) {
+                (_, Ok(constant)) if places.is_empty() && is_bound => Source::Constant(constant),
+                ([], _) if !is_bound => return Ok(()),
+                ([], _) => {
+                    let cause =
+                        format!("no table has the column {}, which `--bind` names", quote(name));
+                    return Err(Error::input(
+                        cause,
+                        format!(
+                            "give `--data` a table that has it; so far there are: {}",
+                            self.headings()
+                        ),
+                    ));
+                }
+                (&[place], _) => Source::Column(place),
+                (&[(a, _), (b, _), ..], _) => {
+                    let [a, b] = [a, b].map(|sheet| &self.sheets[sheet].table.origin);
+                    return Err(Error::input(
+                        format!("{a} and {b} both have a column {}", quote(name)),
+                        "rename one of them",
+                    ));
+                }
+            });
+        }
+        let name = &wanted.name;
+        if self.data.get(name).is_some() {
+            return Err(Error::input(
+                format!("`{name}` is given twice: as a value, and by a table or `--bind`"),
+                "keep one of them",
+            ));
+        } else if wanted.sizes.len() > 2
+            || sources.is_empty()
+            || sources.len() > 1 && wanted.sizes.len() < 2
+        {
+            let cause = format!(
+                "`{name}` has {} dimensions, so it cannot be made of {} columns",
+                wanted.sizes.len(),
+                sources.len()
+            );
+            return Err(Error::input(
+                cause,
+                "bind one column to a vector or several to a matrix, and give the rest as JSON",
+            ));
+        }
+        self.found.push((wanted, sources));
+        Ok(())
+    }
+
+    fn headings(&self) -> String {
+        let all: Vec<String> = self
+            .sheets
+            .iter()
+            .flat_map(|sheet| &sheet.headings)
+            .map(|heading| quote(heading))
+            .collect();
+        list(all.into_iter())
+    }
+
+    fn read(&mut self) -> Result<()> {
+        let places: BTreeSet<Place> =
+            self.found.iter().flat_map(|(_, sources)| places(sources)).collect();
+        let longest = self.sheets.iter().map(Sheet::len).max().unwrap_or(0);
+        if longest * self.found.iter().map(|(_, sources)| sources.len()).sum::<usize>() > MOST_CELLS
+        {
+            return Err(Error::input(
+                format!("the tables give more than the limit of {MOST_CELLS} numbers"),
+                "use fewer rows or columns",
+            ));
+        }
+        let read = |(sheet, column): Place| {
+            Ok(((sheet, column), Column::read(&self.sheets[sheet], column)?))
+        };
+        self.columns = Vec::from_iter(places)
+            .into_par_iter()
+            .map(read)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    fn bind(mut self) -> Result<Data> {
+        let mut groups: BTreeMap<&str, f64> = BTreeMap::new();
+        let (mut entries, mut notes) = (Vec::new(), Vec::new());
+        for (wanted, sources) in &self.found {
+            let mut columns = Vec::new();
+            for &source in sources {
+                columns.push(match source {
+                    Source::Constant(value) => vec![value],
+                    Source::Column(place) => self.values(wanted, place, &mut notes)?,
+                });
+            }
+            let is_index = wanted.bounds[0] == Number::Literal(1)
+                || places(sources).any(|place| matches!(self.columns[&place], Column::Labels(_)));
+            if let (Number::Named(count), true) = (&wanted.bounds[1], is_index && wanted.is_int) {
+                let most = groups.entry(count).or_default();
+                *most = columns.iter().flatten().copied().fold(*most, f64::max);
+            }
+            entries.push((*wanted, self.arrange(wanted, sources, columns)?));
+        }
+        for (wanted, (shape, values)) in entries {
+            for (size, &length) in wanted.sizes.iter().zip(&shape) {
+                if let Number::Named(size) = size
+                    && self.data.get(size).is_none()
+                    && self.found.iter().all(|(other, _)| other.name != *size)
+                {
+                    self.data = self.data.with_int(size, length as i32);
+                    notes.push(format!("{size} = {length}, from the size of {}", wanted.name));
+                }
+            }
+            let first_real = values.iter().position(|x| x.fract() != 0.0);
+            self.data = self.data.with(&wanted.name, shape, values, first_real);
+        }
+        for (count, most) in groups {
+            if self.data.get(count).is_none() {
+                self.data = self.data.with_int(count, most as i32);
+                notes.push(format!("{count} = {most}, the greatest index that it bounds"));
+            }
+        }
+        let headings = self.sheets.iter().flat_map(|sheet| sheet.headings.clone()).collect();
+        Ok(Data { notes, headings, ..self.data })
+    }
+
+    /// The shape and the elements of a variable made of `columns`.
+    fn arrange(
+        &self,
+        wanted: &Wanted,
+        sources: &[Source],
+        mut columns: Vec<Vec<f64>>,
+    ) -> Result<(Vec<usize>, Vec<f64>)> {
+        let name = &wanted.name;
+        if wanted.sizes.is_empty() {
+            let (values, place) = (&columns[0], places(sources).next());
+            let counts = wanted.is_int
+                && place.is_some_and(|(sheet, column)| {
+                    !self.sheets[sheet].headings[column].eq_ignore_ascii_case(name)
+                });
+            return match (values.iter().position(|x| *x != values[0]), place) {
+                _ if counts => Ok((Vec::new(), vec![values.iter().copied().fold(0.0, f64::max)])),
+                (Some(row), Some((sheet, column))) => {
+                    let cause = format!("`{name}` is one number, but its column varies");
+                    Err(self.sheets[sheet].fault(
+                        row,
+                        column,
+                        &cause,
+                        &format!("give it as `--bind {name}=NUMBER`"),
+                    ))
+                }
+                _ => Ok((Vec::new(), vec![values[0]])),
+            };
+        }
+        let mut lengths = places(sources).map(|(sheet, _)| self.sheets[sheet].len());
+        let rows = lengths.next().or(self.sheets.first().map(Sheet::len)).unwrap_or(1);
+        if lengths.any(|length| length != rows) {
+            return Err(Error::input(
+                format!("the columns of `{name}` differ in length"),
+                "take them from one table",
+            ));
+        }
+        columns.iter_mut().for_each(|column| column.resize(rows, column[0]));
+        let counts_rows = |size: &Number| {
+            *size != Number::Unknown
+                && self.sheet_of(size).is_some_and(|sheet| self.sheets[sheet].len() == rows)
+        };
+        Ok(match &wanted.sizes[..] {
+            [_] => (vec![rows], columns.remove(0)),
+            [first, second] if counts_rows(second) && !counts_rows(first) => {
+                (vec![columns.len(), rows], columns.concat())
+            }
+            _ => {
+                let by_row =
+                    (0..rows).flat_map(|row| columns.iter().map(move |column| column[row]));
+                (vec![rows, columns.len()], by_row.collect())
+            }
+        })
+    }
+
+    /// The sheet of a vector whose length is `size`.
+    fn sheet_of(&self, size: &Number) -> Option<usize> {
+        let vectors = self.found.iter().filter(|(wanted, _)| wanted.sizes == [size.clone()]);
+        vectors.flat_map(|(_, sources)| places(sources)).map(|(sheet, _)| sheet).next()
+    }
+
+    fn values(&self, wanted: &Wanted, place: Place, notes: &mut Vec<String>) -> Result<Vec<f64>> {
+        let (sheet, index) = (&self.sheets[place.0], place.1);
+        let heading = quote(&sheet.headings[index]);
+        let counts_from_one = wanted.is_int && wanted.bounds[0] == Number::Literal(1);
+        let values = match &self.columns[&place] {
+            Column::Numbers { by_point, by_comma: None, .. } => by_point.clone(),
+            Column::Numbers { by_point, by_comma: Some(by_comma), shown } => {
+                let others = self.columns.iter().filter(|(other, _)| other.0 == place.0);
+                let elsewhere: Vec<Mark> = others.filter_map(|(_, column)| column.mark()).collect();
+                match shown
+                    .map_or_else(|| choose_mark(sheet, index, wanted.is_int, &elsewhere), Ok)?
+                {
+                    Mark::Point => by_point.clone(),
+                    Mark::Comma => by_comma.clone(),
+                }
+            }
+            Column::Truths(truths) => {
+                let first = f64::from(counts_from_one);
+                notes.push(format!("column {heading}: no = {first}, yes = {}", first + 1.0));
+                truths.iter().map(|truth| first + truth).collect()
+            }
+            Column::Labels(labels) => {
+                let levels = self.levels(wanted, place, labels)?;
+                let is_flag = wanted.bounds[0] == Number::Literal(0)
+                    || wanted.bounds[1] == Number::Literal(1);
+                let is_binary = !wanted.is_int || is_flag && !wanted.sizes.is_empty();
+                if is_binary && levels.len() != 2 {
+                    let cause = format!(
+                        "{} is not a number, and `{}` is not an index",
+                        quote(&labels[0]),
+                        wanted.name
+                    );
+                    return Err(sheet.fault(
+                        0,
+                        index,
+                        &cause,
+                        "give numbers or two labels, or declare it `int<lower=1, upper=J>`",
+                    ));
+                }
+                let numbers: BTreeMap<&str, usize> =
+                    levels.iter().copied().zip(usize::from(!is_binary)..).collect();
+                let pairs =
+                    levels.iter().map(|label| format!("{} = {}", quote(label), numbers[label]));
+                notes.push(format!("column {heading}: {}", Vec::from_iter(pairs).join(", ")));
+                labels.iter().map(|label| numbers[label.as_str()] as f64).collect()
+            }
+        };
+        match values.iter().position(|&x| wanted.is_int && f64::from(x as i32) != x) {
+            Some(row) => {
+                let cause =
+                    format!("`{}` is declared int, and {} is not one", wanted.name, values[row]);
+                Err(sheet.fault(row, index, &cause, "correct the cell, or declare it real"))
+            }
+            None => Ok(values),
+        }
+    }
+
+    /// The labels in the order of their numbers. Columns that index the same groups, such as home and away
+    /// teams, must agree.
+    fn levels<'b>(
+        &'b self,
+        wanted: &Wanted,
+        place: Place,
+        own: &'b [String],
+    ) -> Result<Vec<&'b str>> {
+        let mut levels: BTreeSet<&str> = own.iter().map(String::as_str).collect();
+        let count = &wanted.bounds[1];
+        let alike = self.found.iter().filter(|(other, _)| {
+            wanted.is_int
+                && other.is_int
+                && other.bounds == wanted.bounds
+                && wanted.bounds[0] != Number::Literal(0)
+        });
+        let mut others: Vec<&[String]> = (alike.flat_map(|(_, sources)| places(sources)))
+            .filter_map(|place| {
+                if let Column::Labels(labels) = &self.columns[&place] {
+                    Some(&labels[..])
+                } else {
+                    None
+                }
+            })
+            .collect();
+        let is_named = matches!(count, Number::Named(_));
+        while let Some(at) = others.iter().position(|labels| {
+            is_named || labels.iter().any(|label| levels.contains(label.as_str()))
+        }) {
+            levels.extend(others.swap_remove(at).iter().map(String::as_str));
+        }
+        let Some(groups) = self.sheet_of(count).filter(|&sheet| is_named && sheet != place.0)
+        else {
+            return Ok(levels.into_iter().collect());
+        };
+        let cause = format!(
+            "these labels do not say which row of {} each group has",
+            self.sheets[groups].table.origin
+        );
+        Err(self.sheets[place.0].fault(
+            0,
+            place.1,
+            &cause,
+            "give the number of that row in place of the label",
+        ))
+    }
+}
+
+fn places(sources: &[Source]) -> impl Iterator<Item = Place> {
+    sources
+        .iter()
+        .filter_map(|source| if let Source::Column(place) = *source { Some(place) } else { None })
+}

@@ -1,0 +1,157 @@
+//! A column's cells as numbers or as labels.
+//!
+//! `1,234` is a fraction in half of the world and a whole number in the other half. Cells that can be
+//! read only one way decide: first those of the column, then those of the table.
+
+use super::quote;
+use super::sheet::Sheet;
+use crate::error::Result;
+
+const MISSING: [&str; 10] = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", ".", "?", "-"];
+
+const YES: [&str; 4] = ["yes", "true", "y", "t"];
+const NO: [&str; 4] = ["no", "false", "n", "f"];
+
+/// What parts a number from its fraction.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mark {
+    Point,
+    Comma,
+}
+
+/// A cell's value under each mark.
+fn readings(cell: &str) -> [Option<f64>; 2] {
+    [('.', ','), (',', '.')].map(|(mark, group)| number(cell, mark, group))
+}
+
+fn number(cell: &str, mark: char, group: char) -> Option<f64> {
+    if cell.bytes().all(|byte| {
+        byte.is_ascii_alphanumeric() || b"+-".contains(&byte) || mark == '.' && byte == b'.'
+    }) {
+        return cell.parse().ok();
+    }
+    let cell = cell.replace('−', "-");
+    let (whole, fraction) = cell.split_once(mark).unwrap_or((&cell, ""));
+    let mut groups = whole.split([group, ' ', '\u{a0}', '\u{202f}', '\'']);
+    let mut digits = groups.next()?.to_owned();
+    let lead = digits.trim_start_matches(['+', '-']);
+    let may_lead = (1..=3).contains(&lead.len()) && !lead.starts_with('0');
+    for group in groups {
+        (may_lead && group.len() == 3).then(|| digits.push_str(group))?;
+    }
+    if cell.contains(mark) {
+        digits.extend([".", fraction]);
+    }
+    digits.parse().ok()
+}
+
+pub enum Column {
+    /// The values under the decimal point, and under the comma if any differs.
+    Numbers { by_point: Vec<f64>, by_comma: Option<Vec<f64>>, shown: Option<Mark> },
+    /// Yes and no, as 1 and 0.
+    Truths(Vec<f64>),
+    /// In lower case.
+    Labels(Vec<String>),
+}
+
+impl Column {
+    pub fn read(sheet: &Sheet, index: usize) -> Result<Self> {
+        let cells = || sheet.column(index);
+        let fault = |row, cause: &str, remedy| Err(sheet.fault(row, index, cause, remedy));
+        let is_among =
+            |words: &[&str], cell: &str| words.iter().any(|w| cell.eq_ignore_ascii_case(w));
+        if let Some((row, cell)) = cells().enumerate().find(|(_, cell)| is_among(&MISSING, cell)) {
+            let what = if cell.is_empty() {
+                "the cell is empty".into()
+            } else {
+                format!("{} marks a missing value", quote(cell))
+            };
+            return fault(row, &what, "fill it in, or take the row out");
+        }
+        if cells().all(|cell| is_among(&YES, cell) || is_among(&NO, cell)) {
+            return Ok(Self::Truths(cells().map(|cell| is_among(&YES, cell).into()).collect()));
+        }
+        if cells().all(|cell| readings(cell) == [None, None]) {
+            return match cells().position(|cell| cell.contains([char::REPLACEMENT_CHARACTER, '\n']))
+            {
+                Some(row) => fault(
+                    row,
+                    "the label has a line break, or is not Unicode text",
+                    "close any open quotation mark, and save the file as UTF-8",
+                ),
+                None => Ok(Self::Labels(cells().map(str::to_lowercase).collect())),
+            };
+        }
+        let (mut by_point, mut by_comma, mut shown) = (Vec::new(), Vec::new(), None);
+        for (row, cell) in cells().enumerate() {
+            let (point, comma, mark) = match readings(cell) {
+                [Some(point), Some(comma)] => (point, comma, shown),
+                [Some(value), None] => (value, value, Some(Mark::Point)),
+                [None, Some(value)] => (value, value, Some(Mark::Comma)),
+                [None, None] => {
+                    let cause = format!("{} is not a number, and other cells are", quote(cell));
+                    return fault(
+                        row,
+                        &cause,
+                        "correct it; in a column of labels, start each with a letter",
+                    );
+                }
+            };
+            if shown.is_some() && mark != shown {
+                return fault(
+                    row,
+                    "the column mixes decimal points and decimal commas",
+                    "use one of them",
+                );
+            }
+            shown = mark;
+            by_point.push(point);
+            by_comma.push(comma);
+        }
+        let by_comma = (by_comma != by_point).then_some(by_comma);
+        Ok(Self::Numbers { by_point, by_comma, shown })
+    }
+
+    /// The mark that its own cells show.
+    pub fn mark(&self) -> Option<Mark> {
+        if let Self::Numbers { shown, .. } = self { *shown } else { None }
+    }
+}
+
+/// The mark of a column whose cells could have either. `elsewhere` is what the table's other columns show.
+pub fn choose_mark(sheet: &Sheet, index: usize, is_int: bool, elsewhere: &[Mark]) -> Result<Mark> {
+    let has = |mark| sheet.column(index).position(|cell| cell.contains(mark));
+    let is_whole = |mark: usize| {
+        sheet.column(index).all(|cell| readings(cell)[mark].is_some_and(|x| x.fract() == 0.0))
+    };
+    Ok(
+        match (
+            has('.'),
+            has(','),
+            elsewhere.contains(&Mark::Point),
+            elsewhere.contains(&Mark::Comma),
+        ) {
+            _ if is_int && is_whole(0) != is_whole(1) && has(',').is_some() => {
+                if is_whole(0) {
+                    Mark::Point
+                } else {
+                    Mark::Comma
+                }
+            }
+            (.., true, false) | (Some(_), None, _, false) => Mark::Point,
+            (.., false, true) => Mark::Comma,
+            (None, Some(_), false, false) if sheet.separator == b';' => Mark::Comma,
+            (point, comma, ..) => {
+                let row = comma.or(point).unwrap_or(0);
+                let cell = quote(sheet.column(index).nth(row).unwrap_or_default());
+                let cause = format!("{cell} could have a decimal mark or a thousands separator");
+                return Err(sheet.fault(
+                    row,
+                    index,
+                    &cause,
+                    "save numbers with a decimal point and no separator",
+                ));
+            }
+        },
+    )
+}

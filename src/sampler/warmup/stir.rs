@@ -1,0 +1,78 @@
+//! Moving the particles of a population after it has been resampled. No particle is ever replaced.
+
+use super::WarmUp;
+use crate::adapt::cloud;
+use crate::backend::Ensemble;
+use crate::error::Result;
+
+/// Particles have forgotten their starts when doubling their steps takes no coordinate this much farther.
+/// Distances count by their roots, so that a few jumps between modes do not hide that. Diffusion gives
+/// 2^¼ = 1.19, and this is a correlation of 0.2 with the start.
+const LEVELLED: f64 = 1.095;
+
+/// Growth past this, after the most steps, is near to that of free diffusion.
+const SPREADING: f64 = 1.14;
+
+/// Separate modes would ask for paths that reach from one to the next.
+const MOST_WIDTH_IN_STEPS: f64 = 12.0;
+
+const WATCHED: usize = 2048;
+
+pub struct Stirred {
+    pub ensemble: Ensemble,
+    /// A coordinate in which the particles were still spreading out.
+    pub spreading: Option<usize>,
+}
+
+impl WarmUp<'_> {
+    /// Fits the metric, and the length of paths, to a selection of particles at `positions`.
+    pub fn refit(&mut self, positions: &[f64]) -> Result<()> {
+        let dim = self.chains.model.dim();
+        let spacing = (positions.len() / dim / self.points_wanted()[1]).max(1);
+        let chosen = Vec::from_iter(positions.chunks(dim).step_by(spacing)).concat();
+        self.chains.place(&chosen, &vec![0.0; chosen.len() / dim])?;
+        let points = self.chains.read()?;
+        let points = points.select((0..points.chains()).filter(|&chain| points.is_valid(chain)));
+        if points.chains() > 1 {
+            let update = self.learn(&points, &points, self.chains.room)?;
+            let metric = &self.chains.metric;
+            self.tuner.step_size *= update.map_or(1.0, |update| update.step_factor);
+            let width = cloud::width(metric.whiten(metric.columns(&points.positions)));
+            self.tuner.width = width.min(MOST_WIDTH_IN_STEPS * self.tuner.step_size).max(1.0);
+        }
+        Ok(())
+    }
+
+    /// Takes exact steps from `positions` until they are forgotten, or up to about so many leaps.
+    pub fn stir(&mut self, positions: &[f64], most_leaps: usize) -> Result<Stirred> {
+        let dim = self.chains.model.dim();
+        let count = positions.len() / dim;
+        self.chains.place(positions, &vec![0.0; count])?;
+        let (mut steps, mut leaps, mut before) = (0, 0.0, vec![0.0; dim]);
+        loop {
+            for _ in 0..steps.max(2) {
+                steps += 1;
+                leaps += self.tuner.trajectory().mean_leaps();
+                self.step((4.0 / steps as f64).min(1.0))?;
+            }
+            let (ensemble, mut distances) = (self.chains.read()?, vec![0.0; dim]);
+            for chain in (0..count).step_by(count.div_ceil(WATCHED)) {
+                let moves = ensemble.position(chain).iter().zip(&positions[chain * dim..]);
+                distances
+                    .iter_mut()
+                    .zip(moves)
+                    .for_each(|(sum, (to, from))| *sum += (to - from).abs().sqrt());
+            }
+            let growth =
+                |i: usize| if before[i] > 0.0 { distances[i] / before[i] } else { f64::INFINITY };
+            let worst = (0..dim).max_by(|&a, &b| growth(a).total_cmp(&growth(b))).unwrap_or(0);
+            if growth(worst) < LEVELLED || 2.0 * leaps > most_leaps as f64 || !self.has_time() {
+                return Ok(Stirred {
+                    ensemble,
+                    spreading: (growth(worst) > SPREADING).then_some(worst),
+                });
+            }
+            before = distances;
+        }
+    }
+}
