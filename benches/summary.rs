@@ -19,8 +19,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         _ => (rand::random_iter().take(64 * 500 * 100).collect(), 100, 64),
     };
     let start = Instant::now();
-    let mut draws = Draws::new(vec![String::new(); variables], chains, usize::MAX);
-    draws.push(&values);
+    let mut draws = Draws::new(vec![String::new(); variables], chains, usize::MAX).unwrap();
+    draws.push(&values).unwrap();
     std::hint::black_box(draws.summarise());
     println!("{{\"seconds\": {}}}", start.elapsed().as_secs_f64());
     Ok(())

@@ -15,7 +15,10 @@ fn main() -> pictures::Outcome {
     let wave = |k: usize| 2.0 - 2.0 * (TAU * k as f64 / side as f64).cos();
     let modes = (0..side * side).map(|k| 1.0 / (0.1 + wave(k / side) + wave(k % side)));
     let exact = modes.sum::<f64>() / (side * side) as f64;
-    println!("free field: site variance {:.5}, exactly {exact:.5}", free.correlation[side / 2 * (side + 1)]);
+    println!(
+        "free field: site variance {:.5}, exactly {exact:.5}",
+        free.correlation[side / 2 * (side + 1)]
+    );
     assert!((free.correlation[side / 2 * (side + 1)] / exact - 1.0).abs() < 0.03);
 
     // Integration by parts gives E[φ ∂S/∂φ] = 1 at each site, whatever the action S.
@@ -23,12 +26,15 @@ fn main() -> pictures::Outcome {
     println!("φ⁴ field: E[φ ∂S/∂φ] = {:.4}, exactly 1", interacting.virial);
     assert!((interacting.virial - 1.0).abs() < 0.01);
 
-    pictures::save("lattice", &[
-        ("Free field: one draw", &free.last),
-        ("Its covariance with the centre", &free.correlation),
-        ("φ⁴ field: one draw", &interacting.last),
-        ("Its covariance with the centre", &interacting.correlation),
-    ])
+    pictures::save(
+        "lattice",
+        &[
+            ("Free field: one draw", &free.last),
+            ("Its covariance with the centre", &free.correlation),
+            ("φ⁴ field: one draw", &interacting.last),
+            ("Its covariance with the centre", &interacting.correlation),
+        ],
+    )
 }
 
 /// Averages over all draws, which are taken in as they are made.
@@ -41,8 +47,14 @@ struct Field {
 }
 
 impl Field {
-    fn sample(side: usize, mass2: f64, coupling: f64, settings: &Settings) -> langevin::Result<Self> {
-        let model = Model::from_target(&format!("lattice:side={side},mass2={mass2},coupling={coupling}"))?;
+    fn sample(
+        side: usize,
+        mass2: f64,
+        coupling: f64,
+        settings: &Settings,
+    ) -> langevin::Result<Self> {
+        let model =
+            Model::from_target(&format!("lattice:side={side},mass2={mass2},coupling={coupling}"))?;
         let mut field = Self::default();
         let job = Job::new(settings).on_draws(|batch| {
             if batch.first_draw == 0 {
@@ -62,14 +74,17 @@ impl Field {
         let (x, sites) = (draw.to_vec(), side * side);
         // Each draw is seen from another site, as all are alike.
         let origin = self.count as usize * 37 % sites;
-        let from = |site: usize, down: usize, across: usize| x[(site / side + down) % side * side + (site + across) % side];
+        let from = |site: usize, down: usize, across: usize| {
+            x[(site / side + down) % side * side + (site + across) % side]
+        };
         for i in 0..sites {
             let links = (from(i, 1, 0) - x[i]).powi(2) + (from(i, 0, 1) - x[i]).powi(2);
             self.virial += (links + mass2 * x[i].powi(2) + coupling * x[i].powi(4)) / sites as f64;
             let shift = |step: usize| step + side - side / 2;
             self.correlation[i] += x[origin] * from(origin, shift(i / side), shift(i % side));
         }
-        self.correlation[side / 2 * (side + 1)] += x.iter().map(|x| x * x).sum::<f64>() / sites as f64 - x[origin].powi(2);
+        self.correlation[side / 2 * (side + 1)] +=
+            x.iter().map(|x| x * x).sum::<f64>() / sites as f64 - x[origin].powi(2);
         self.count += 1.0;
     }
 }

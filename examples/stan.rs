@@ -3,7 +3,8 @@
 use langevin::{Data, Model, Settings};
 
 fn main() -> langevin::Result<()> {
-    let data = Data::from_table(include_str!("models/trial.csv")).with_binding("X", ["1", "age", "dose"]);
+    let data =
+        Data::from_table(include_str!("models/trial.csv")).with_binding("X", ["1", "age", "dose"]);
     let model = Model::from_stan(include_str!("models/trial.stan"), &data)?;
     let run = langevin::sample(&model, &Settings { seed: Some(1), ..Settings::default() })?;
     assert!(run.converged, "{:?}", run.problems);

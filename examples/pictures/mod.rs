@@ -29,7 +29,8 @@ pub fn save(name: &str, panels: &[(&str, &[f64])]) -> Outcome {
     backend.draw_rect((0, 0), (size.0 as i32, size.1 as i32), &WHITE, true)?;
     for (index, &(title, values)) in panels.iter().enumerate() {
         let (side, left) = (values.len().isqrt(), (GAP + index * (PIXELS + GAP)) as i32);
-        let [low, high] = [f64::min, f64::max].map(|end| values.iter().copied().fold(values[0], end));
+        let [low, high] =
+            [f64::min, f64::max].map(|end| values.iter().copied().fold(values[0], end));
         let pixel = |at: usize| {
             let value = values[at / PIXELS * side / PIXELS * side + at % PIXELS * side / PIXELS];
             let RGBColor(r, g, b) = ViridisRGB::get_color_normalized(value, low, high);
@@ -37,9 +38,13 @@ pub fn save(name: &str, panels: &[(&str, &[f64])]) -> Outcome {
         };
         let pixels: Vec<u8> = (0..PIXELS * PIXELS).flat_map(pixel).collect();
         backend.blit_bitmap((left, 2 * GAP as i32), (PIXELS as u32, PIXELS as u32), &pixels)?;
-        backend.draw_text(title, &("sans-serif", 18).into_font().into(), (left, 10))?;
+        backend.draw_text(title, &TextStyle::from(("sans-serif", 18)), (left, 10))?;
         let range = format!("from {low:.3} (dark) to {high:.3} (light)");
-        backend.draw_text(&range, &("sans-serif", 14).into_font().into(), (left, (PIXELS + 2 * GAP + 8) as i32))?;
+        backend.draw_text(
+            &range,
+            &TextStyle::from(("sans-serif", 14)),
+            (left, (PIXELS + 2 * GAP + 8) as i32),
+        )?;
     }
     backend.present()?;
     println!("drew {path}");

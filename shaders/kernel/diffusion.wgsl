@@ -59,9 +59,6 @@ fn correct(is_due: bool) {
         let length = max(chain_sum(sums.y), variance * 0.1 * f32(LAST));
         let spread = square_root(divide(chain_sum(sums.x), length) * variance);
         let error = select(0.0, spread / ((sigma - fall) * TOLERANCE), variance > 0.0);
-        for (var i = lane; is_due && i < DIM; i += LANES) {
-            store(SHIFT + i, select(0.0, load(SHIFT + i), is_finite(error) & (error <= 1.0)));
-        }
         locals[ERROR] = select(locals[ERROR], error, is_due);
     }
 }
@@ -71,12 +68,10 @@ fn after_gradient(step_size: f32) -> bool {
     let is_over = is_settling || leap + 1u == STEP_LEAPS;
     correct(!is_over);
     let left = recall(MEMORY + LEFT);
-    let error = locals[ERROR];
-    var growth = exponential(log_of_positive(max(error, 1e-6)) * (-2.0 / 3.0)) * SAFETY;
-    growth = select(0.0, min(growth, MOST_CHANGE), is_finite(error));
+    let growth = exponential(logarithm(max(locals[ERROR], 1e-6)) * (-2.0 / 3.0)) * SAFETY;
     var memory = vec3(
-        select(left, locals[NEXT], is_finite(error) & (error <= 1.0)),
-        min(recall(MEMORY + STRIDE) * max(growth, 1.0 / MOST_CHANGE), 1.0),
+        locals[NEXT],
+        min(recall(MEMORY + STRIDE) * clamp(growth, LEAST_GROWTH, MOST_GROWTH), 1.0),
         recall(MEMORY + CALLS) + select(0.0, f32(STEP_LEAPS), left > 0.0),
     );
     memory = select(memory, vec3(1.0, 1.0 / f32(LEVELS), 1.0), is_settling);

@@ -9,7 +9,8 @@
 //! - Heun's step on dy/dσ = −σS, the probability flow of the same paper;
 //! - the mean of the predictor and of its repeat with the new score, with a step set by their difference
 //!   (Jolicoeur-Martineau, Li, Piché-Taillefer, Kachman and Mitliagkas 2021). That difference is measured
-//!   against σ and per unit of noise. Otherwise large jumps would be rejected most, and spreads shrink.
+//!   against σ and per unit of noise, and it sets only the next step. The paper also rejects steps, but
+//!   that selects among the noises: in two dimensions it turns a weight of 0.80 into 0.86 at any tolerance.
 //!
 //! The twin is `shaders/kernel/diffusion.wgsl`.
 
@@ -37,9 +38,10 @@ const ERROR: usize = 2;
 pub const VP_LINEAR: f64 = 0.1;
 pub const VP_SQUARE: f64 = 9.95;
 
-/// An adaptive step is this share of the longest that its error allows, and changes by at most the second.
+/// An adaptive step is this share of the longest that its error allows, within these factors of the last.
 pub const SAFETY: f64 = 0.8;
-pub const MOST_CHANGE: f64 = 2.0;
+pub const LEAST_GROWTH: f64 = 0.5;
+pub const MOST_GROWTH: f64 = 1.25;
 
 /// How to follow a score from noise to data.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -147,13 +149,7 @@ fn correct<S: Simd, T: Float>(chain: &mut Chain<S, T>) {
         let error =
             (change / length * variance).sqrt() / ((sigma - fall) * T::of(descent.tolerance));
         let error = variance.simd_gt(T::of(0.0)).select(error, chain.of(0.0));
-        for i in 0..=last {
-            chain.store(
-                Shift,
-                i,
-                error.simd_le(T::of(1.0)).select(chain.load(Shift, i), chain.of(0.0)),
-            );
-        }
+
         chain.set_local(ERROR, error);
     }
 }
@@ -168,14 +164,13 @@ pub fn after_gradient<S: Simd, T: Float>(chain: &mut Chain<S, T>) -> bool {
     let (left, error) = (chain.recall(Memory, LEFT), chain.local(ERROR));
     let growth =
         exp::<S, T>(log::<S, T>(error.max(chain.of(1e-6))) * T::of(-2.0 / 3.0)) * T::of(SAFETY);
-    let growth = error.is_finite().select(growth.min(chain.of(MOST_CHANGE)), chain.of(0.0));
+    let growth = growth.min(chain.of(MOST_GROWTH)).max(chain.of(LEAST_GROWTH));
     let calls = left.simd_gt(T::of(0.0)).select(chain.of(descent.leaps().into()), chain.of(0.0));
     let memory = match chain.is_settling {
         true => [1.0, f64::from(descent.levels).recip(), 1.0].map(|value| chain.of(value)),
         false => [
-            error.simd_le(T::of(1.0)).select(chain.local(NEXT), left),
-            (chain.recall(Memory, STRIDE) * growth.max(chain.of(MOST_CHANGE.recip())))
-                .min(chain.of(1.0)),
+            chain.local(NEXT),
+            (chain.recall(Memory, STRIDE) * growth).min(chain.of(1.0)),
             chain.recall(Memory, CALLS) + calls,
         ],
     };

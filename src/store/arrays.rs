@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use zarrs::array::{Array, ArrayBuilder, CodecOptions, data_type};
+use zarrs::array::{Array, ArrayBuilder, CodecOptions, Element, data_type};
 use zarrs::filesystem::FilesystemStore;
 use zarrs::group::GroupBuilder;
 use zarrs::metadata::NodeMetadata;
@@ -55,11 +55,20 @@ fn array(
     let built = builder
         .dimension_names(Some(axes.iter().map(|axis| axis.0.as_str())))
         .build(store.clone(), &format!("/{path}"));
+    built.map_err(|error| damaged(Path::new(path), error))
+}
+
+fn write_chunk<T: Element>(
+    zarr: &Zarr,
+    folder: &Folder,
+    indices: &[u64],
+    values: &[T],
+) -> Result<()> {
     // A missing chunk must mean damage, and never a run of NaN.
     let options = CodecOptions::default().with_store_empty_chunks(true);
-    built
-        .map(|array| array.with_codec_options(options))
-        .map_err(|error| damaged(Path::new(path), error))
+    zarr.store_chunk_opt(indices, values, &options)
+        .map_err(|error| unwritable(&folder.path, error))?;
+    folder.publish(zarr.chunk_key(indices).as_str())
 }
 
 /// The arrays of the variables, then of the log density, and for a population of the families.
@@ -96,9 +105,7 @@ impl Series {
 
     /// Writes a whole chunk, which lies by chain, draw and element.
     pub fn write(&self, folder: &Folder, chunk: usize, values: &[f64]) -> Result<()> {
-        let indices = self.indices(chunk);
-        self.zarr.store_chunk(&indices, values).map_err(|error| unwritable(&folder.path, error))?;
-        folder.publish(self.zarr.chunk_key(&indices).as_str())
+        write_chunk(&self.zarr, folder, &self.indices(chunk), values)
     }
 
     pub fn read(&self, path: &Path, chunk: usize) -> Result<Vec<f64>> {
@@ -213,18 +220,12 @@ enum Contents {
 
 impl Contents {
     fn write(&self, zarr: &Zarr, folder: &Folder) -> Result<()> {
-        let publish = |index: usize, stored: std::result::Result<(), _>| {
-            stored.map_err(|error| unwritable(&folder.path, error))?;
-            folder.publish(zarr.chunk_key(&[index as u64]).as_str())
-        };
         match self {
             Self::Counting { first, chunk, chunks } => chunks.clone().try_for_each(|index| {
                 let numbers = Vec::from_iter(((first + index * chunk) as i64..).take(*chunk));
-                publish(index, zarr.store_chunk(&[index as u64], numbers))
+                write_chunk(zarr, folder, &[index as u64], &numbers)
             }),
-            Self::Values(values) if !values.is_empty() => {
-                publish(0, zarr.store_chunk(&[0], &values[..]))
-            }
+            Self::Values(values) if !values.is_empty() => write_chunk(zarr, folder, &[0], values),
             _ => Ok(()),
         }
     }

@@ -110,8 +110,8 @@ impl Job<'_> {
             ));
         }
         if part.manifest.run.chains > 0 {
-(part.manifest.run.history, part.manifest.run.variances) = arrays::tuning(path)?;
-}
+            (part.manifest.run.history, part.manifest.run.variances) = arrays::tuning(path)?;
+        }
         if let Some(bookmark) = &mut bookmark {
             let Bookmark { evidence, tuned, run, .. } = bookmark;
             let is_finished = part.manifest.state == State::Finished;
@@ -127,16 +127,18 @@ impl Job<'_> {
             if is_finished || shown > run.draws {
                 (tuned.retunes, settings.hardware.precision) = (usize::MAX, run.precision);
             }
-            (run.history, run.variances) = (part.manifest.run.history.clone(), part.manifest.run.variances.clone());
+            (run.history, run.variances) =
+                (part.manifest.run.history.clone(), part.manifest.run.variances.clone());
         }
         (part.manifest.state, part.manifest.settings) = (State::Unfinished, readable(&settings));
         folder.save(SETTINGS, &settings)?;
         arrays::describe(&folder, &part.manifest, Some(shown))?;
-        let mut writer = Writer::reopen(output, folder, part.manifest.clone(), &settings, model, draws)?;
-if let Some(bookmark) = &mut bookmark {
-    writer.commit(bookmark)?;
-    refill(&part, model, &settings.own_share()?.0, bookmark)?;
-}
+        let mut writer =
+            Writer::reopen(output, folder, part.manifest.clone(), &settings, model, draws)?;
+        if let Some(bookmark) = &mut bookmark {
+            writer.commit(bookmark)?;
+            refill(&part, model, &settings.own_share()?.0, bookmark)?;
+        }
         self.carry_on_with(writer, settings, &task, model, bookmark)
     }
 

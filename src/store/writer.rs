@@ -12,6 +12,7 @@ use super::arrays::{self, POSTERIOR, STATS, Series, TUNING};
 use super::fields::{Field, fields, name_arrays};
 use super::folder::{self, Folder};
 use super::manifest::{Manifest, State};
+use crate::diagnostics::significant;
 use crate::error::Result;
 use crate::model::Model;
 use crate::sampler::bookmark::{Bookmark, Recorder};
@@ -212,19 +213,9 @@ impl Recorder for Writer {
             .map_or(USUAL_CHUNK_DRAWS, |draws| draws.div_ceil(draws.div_ceil(most)).max(least))
             .min(most);
         if is_first {
-            let megabytes = bytes as f64 / 1e6;
-            match planned {
-                Some(draws) => log::info!(
-                    "note: {} will take about {:.1} MB",
-                    folder.path.display(),
-                    megabytes * draws as f64
-                ),
-                None => log::info!(
-                    "note: {} will take {:.1} MB for each 1,000 draws a chain",
-                    folder.path.display(),
-                    1e3 * megabytes
-                ),
-            }
+            let size = significant((bytes * planned.unwrap_or(1000)) as f64 / 1e6, 2);
+            let scope = if planned.is_some() { "" } else { " for each 1,000 draws a chain" };
+            log::info!("note: {} will take about {size} MB{scope}", folder.path.display());
         }
         (self.draws, self.families) = (0, run.families.clone());
         self.show(&Run { draws: 0, ..run.bare() }, State::Unfinished, None)?;

@@ -202,7 +202,8 @@ fn transport_constants(Kernel { kind, path, descent, .. }: &Kernel) -> String {
             #[rustfmt::skip]
             let reals = [
                 ("SCALE", scale), ("SPAN", span), ("END", end), ("RATE", rate), ("TOLERANCE", tolerance),
-                ("VP_LINEAR", VP_LINEAR), ("VP_SQUARE", VP_SQUARE), ("SAFETY", SAFETY), ("MOST_CHANGE", MOST_CHANGE),
+                ("VP_LINEAR", VP_LINEAR), ("VP_SQUARE", VP_SQUARE), ("SAFETY", SAFETY), 
+                ("LEAST_GROWTH", LEAST_GROWTH), ("MOST_GROWTH", MOST_GROWTH),
             ];
             let solvers = [Solver::Annealed, Solver::Adaptive, Solver::Ode];
             [

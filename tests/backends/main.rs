@@ -4,15 +4,18 @@
 //! The slow cases run with `--ignored`.
 
 mod calibration;
+mod embedding;
 mod family;
 mod gpu;
 mod known;
 mod minibatch;
+mod populations;
 mod presets;
 mod primitives;
 mod programs;
 mod reference;
 mod repeat;
+mod resume;
 mod trajectories;
 
 use langevin::{BackendChoice, Hardware, Layout, Model, Precision, Processor, Run, Settings};
@@ -52,6 +55,7 @@ fn main() {
         programs::random_programs_have_the_right_gradient,
         repeat::one_seed_gives_the_same_bytes,
         trajectories::one_leapfrog_step_is_mala,
+        populations::diffusions_and_bridges_run_in_each_layout,
     ];
     let everywhere = cases![
         primitives::every_primitive_is_right_over_its_range,
@@ -86,6 +90,23 @@ fn main() {
         trajectories::a_low_rank_metric_finds_a_wide_direction,
         trajectories::one_stuck_chain_in_4096_is_found,
         trajectories::copies_of_a_chain_part,
+        populations::annealing_weighs_two_modes,
+        populations::annealing_keeps_a_mode_that_is_far_narrower,
+        populations::annealing_covers_more_modes_than_it_can_fit,
+        populations::the_evidence_includes_the_jacobian,
+        populations::the_bridge_weighs_a_ring,
+        populations::weights_take_away_the_bias_of_a_crude_bridge,
+        populations::each_solver_recovers_the_weights,
+        populations::plain_langevin_gives_half_each,
+        populations::adaptive_steps_halve_the_calls,
+        populations::the_network_gives_its_trainers_scores,
+        populations::six_sigma_has_its_probability,
+        populations::other_events_have_theirs,
+        embedding::the_callback_gets_every_draw,
+        embedding::every_job_can_be_cancelled,
+        embedding::samplers_run_at_once_from_threads,
+        resume::every_sampler_resumes_to_the_same_bytes,
+        resume::a_run_that_keeps_some_variables_resumes_and_grows,
         reference::gauss,
         reference::schools,
         reference::logistic,
@@ -94,6 +115,7 @@ fn main() {
     ];
     let slow = cases![
         reference::pima,
+        populations::pima_has_its_evidence,
         reference::biglogistic,
         programs::many_more_programs,
         family::local_steps_cover_a_funnel
@@ -109,12 +131,17 @@ fn main() {
     let studies = cases![
         calibration::ranks_of_true_values_are_uniform,
         calibration::standard_errors_match_the_spread_over_seeds,
+        populations::errors_match_the_spread_over_seeds,
     ];
     add("cpu", &Hardware::new(BackendChoice::Cpu, Precision::Auto), &studies, true);
     add(
         "cpu",
         &Hardware::new(BackendChoice::Cpu, Precision::Auto),
-        &cases![presets::each_default_step_is_sensible],
+        &cases![
+            presets::each_default_step_is_sensible,
+            embedding::a_rust_gradient_is_checked_and_sampled,
+            embedding::bad_input_is_an_error_and_no_panic
+        ],
         false,
     );
     for layout in Layout::ALL {
@@ -123,7 +150,12 @@ fn main() {
         add(&place, &hardware, &in_every_layout, false);
         let twins = cases![gpu::words_gradients_and_steps_match_the_cpu];
         add(&place, &hardware, &twins, false);
-        add(&place, &hardware, &cases![presets::each_step_matches_the_cpu], false);
+        let own = cases![
+            presets::each_step_matches_the_cpu,
+            embedding::wgsl_is_checked_and_sampled,
+            embedding::a_host_sees_the_positions_on_its_own_device
+        ];
+        add(&place, &hardware, &own, false);
         add(
             &format!("{place}_default_limits"),
             &Hardware { default_limits: true, ..hardware },
@@ -131,7 +163,13 @@ fn main() {
             false,
         );
     }
-    let only_gpu = cases![gpu::chains_in_several_banks_match_the_cpu, gpu::cut_loops_are_caught];
+    let only_gpu = cases![
+        gpu::chains_in_several_banks_match_the_cpu,
+        gpu::cut_loops_are_caught,
+        embedding::each_hand_written_model_keeps_to_its_back_end,
+        embedding::a_wgsl_score_is_followed,
+        resume::a_destroyed_device_leaves_a_run_that_resumes
+    ];
     add("gpu", &gpu, &only_gpu, false);
     add("gpu", &gpu, &everywhere, false);
     add("gpu", &gpu, &slow, true);

@@ -99,7 +99,7 @@ pub fn a_minibatch_gradient_is_unbiased(hardware: &Hardware) {
         .state()
         .unwrap();
     assert!(state[0].gradient != state[1].gradient, "each chain has a batch of its own");
-    for (i, slope) in model.evaluate(&point).1.into_iter().enumerate() {
+    for (i, slope) in model.evaluate(&point).unwrap().1.into_iter().enumerate() {
         assert_mean(
             "gradient",
             state.iter().map(|chain| chain.gradient[i]),

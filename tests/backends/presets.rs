@@ -10,7 +10,7 @@ use crate::minibatch::regression;
 use crate::{assert_near, converged, gpu, open, settings};
 
 /// Each sampler, and each option that changes a kernel. A term or a block is on `variable`.
-fn presets(hardware: &Hardware, variable: &str) -> Vec<Settings> {
+pub fn presets(hardware: &Hardware, variable: &str) -> Vec<Settings> {
     use Sampler::*;
     let plain = [
         Mala, Hmc, Malt, Rwm, TamedMala, Barker, Automala, Manifold, Ensemble, Ula, TamedUla,

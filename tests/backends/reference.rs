@@ -120,14 +120,14 @@ pub fn pima(hardware: &Hardware) {
         let value = |by: f64| {
             let mut moved = point.clone();
             moved[i] += by;
-            model.evaluate(&moved).0
+            model.evaluate(&moved).unwrap().0
         };
         let step = 2e-3 * moments.sd[i];
         (8.0 * (value(step) - value(-step)) - value(2.0 * step) + value(-2.0 * step))
             / (12.0 * step)
     };
     let gradient = vec![(0..point.len()).map(slope).collect()];
-    let log_density = vec![model.evaluate(&point).0];
+    let log_density = vec![model.evaluate(&point).unwrap().0];
     assert_gradients(&model, hardware, &Gradients { points: vec![point], log_density, gradient });
     let sampler = langevin::Sampler::Mala;
     assert_moments("pima", &model, Settings { chains: Some(4096), sampler, ..settings(hardware) });

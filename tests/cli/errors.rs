@@ -14,7 +14,7 @@ model {
 }";
 
 #[track_caller]
-fn assert_refused(line: &str, files: &[(&str, &str)], parts: &[&str]) {
+pub fn assert_refused(line: &str, files: &[(&str, &str)], parts: &[&str]) {
     let done = langevin(line, files);
     assert_eq!((done.status, done.stdout.as_str()), (2, ""), "{line}: {}", done.stderr);
     for part in parts {

@@ -2,10 +2,17 @@
 
 mod commands;
 mod errors;
+mod populations;
 mod shaders;
+#[cfg(unix)]
+mod stopping;
+mod stored;
 mod trust;
 
-use assert_cmd::cargo::cargo_bin_cmd;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
 use serde_json::Value;
 
 struct Finished {
@@ -14,24 +21,66 @@ struct Finished {
     stderr: String,
 }
 
-/// Runs a command line among `files`, given by name and text. `MODELS` stands for the examples.
+/// A new folder to run commands in.
+struct Place(tempfile::TempDir);
+
+/// Runs a command line among `files`.
 fn langevin(line: &str, files: &[(&str, &str)]) -> Finished {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, text) in files {
-        std::fs::write(folder.path().join(name), text).unwrap();
+    Place::new(files).run(line)
+}
+
+impl Place {
+    /// With `files`, given by name and text.
+    fn new(files: &[(&str, &str)]) -> Self {
+        let place = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, text)| fs::write(place.path(name), text).unwrap());
+        place
     }
-    let models = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/models");
-    let output = cargo_bin_cmd!("langevin")
-        .args(line.split_whitespace().map(|word| word.replace("MODELS", models)))
-        .current_dir(folder.path())
-        .env("WGPU_BACKEND", "noop")
-        .output()
-        .unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Finished {
-        status: output.status.code().unwrap(),
-        stdout: text(output.stdout),
-        stderr: text(output.stderr),
+
+    fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn copy(&self, from: &Path, to: &Path) {
+        let Ok(entries) = from.read_dir() else {
+            fs::copy(from, self.path(to)).unwrap();
+            return;
+        };
+        fs::create_dir(self.path(to)).unwrap();
+        entries.flatten().for_each(|entry| self.copy(&entry.path(), &to.join(entry.file_name())));
+    }
+
+    /// `MODELS` stands for the examples.
+    fn command(&self, line: &str) -> Command {
+        let models = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/models");
+        let mut command = Command::new(env!("CARGO_BIN_EXE_langevin"));
+        command.args(line.split_whitespace().map(|word| word.replace("MODELS", models)));
+        command.current_dir(&self.0).env("WGPU_BACKEND", "noop");
+        command
+    }
+
+    fn run(&self, line: &str) -> Finished {
+        let (output, text) =
+            (self.command(line).output().unwrap(), |bytes| String::from_utf8(bytes).unwrap());
+        Finished {
+            status: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    fn refuses(&self, line: &str, part: &str) {
+        let done = self.run(line);
+        assert!(done.status == 2 && done.stderr.contains(part), "{line}: {}", done.stderr);
+    }
+
+    /// Every stored number of a run, as text.
+    #[track_caller]
+    fn exported(&self, run: &str) -> String {
+        let done = self.run(&format!("export {run} --output exported.csv --overwrite"));
+        assert!([0, 3].contains(&done.status), "{}", done.stderr);
+        fs::read_to_string(self.path("exported.csv")).unwrap()
     }
 }
 

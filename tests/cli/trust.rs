@@ -9,7 +9,7 @@ fn sample(program: &str, flags: &str, status: i32) -> Value {
 }
 
 #[track_caller]
-fn assert_flagged(run: &Value, reason: &str) {
+pub fn assert_flagged(run: &Value, reason: &str) {
     assert_eq!(run["converged"], false);
     assert!(run["variables"][0]["mean"].is_f64());
     assert!(run["problems"].to_string().contains(reason), "{}", run["problems"]);

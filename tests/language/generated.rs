@@ -237,7 +237,8 @@ fn check(seed: u64, depth: usize, single: &Processor) {
                 |by: f64| truth(std::array::from_fn(|k| if k == i { x[k] + by } else { x[k] }));
             (moved(STEP) - moved(-STEP)) / (2.0 * STEP)
         };
-        let ((log_density, gradient), baseline) = (optimised.evaluate(&x), plain.evaluate(&x));
+        let ((log_density, gradient), baseline) =
+            (optimised.evaluate(&x).unwrap(), plain.evaluate(&x).unwrap());
         assert_close(&[log_density, baseline.0], &[truth(x); 2], 1e-10, &what);
         assert_close(&gradient, &baseline.1, 1e-10, &what);
         assert_close(&gradient, &std::array::from_fn::<_, DIM, _>(slope), 1e-5, &what);

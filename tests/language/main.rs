@@ -8,6 +8,7 @@ mod meaning;
 mod mutation;
 mod oracle;
 mod quantities;
+mod tables;
 
 use langevin::{Data, Error, InputError, Model, Result};
 

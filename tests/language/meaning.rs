@@ -8,7 +8,7 @@ use langevin::{Data, Model};
 use crate::{assert_close, assert_refused, compile, values};
 
 fn log_density(source: &str, point: &[f64]) -> f64 {
-    compile(source).evaluate(point).0
+    compile(source).evaluate(point).unwrap().0
 }
 
 #[test]
@@ -24,7 +24,7 @@ fn a_truncated_density_integrates_to_one() {
         compile("parameters { real<lower=1, upper=2> x; } model { x ~ normal(0, 1) T[1, 2]; }");
     let step = 0.25;
     let mass: f64 =
-        (-160..160).map(|i| step * model.evaluate(&[f64::from(i) * step]).0.exp()).sum();
+        (-160..160).map(|i| step * model.evaluate(&[f64::from(i) * step]).unwrap().0.exp()).sum();
     assert_close(&[mass], &[1.0], 1e-12, "mass");
 }
 
@@ -46,9 +46,9 @@ fn points_that_a_program_rules_out_have_no_density() {
     ];
     for rule in rules {
         let model = compile(&format!("parameters {{ real x; }} {rule}"));
-        let (log_density, gradient) = model.evaluate(&[1.0]);
+        let (log_density, gradient) = model.evaluate(&[1.0]).unwrap();
         assert!(log_density.is_finite() && gradient[0].is_finite(), "{rule}");
-        assert!(!model.evaluate(&[-1.0]).0.is_finite(), "{rule}");
+        assert!(!model.evaluate(&[-1.0]).unwrap().0.is_finite(), "{rule}");
     }
 }
 
@@ -58,8 +58,8 @@ fn a_function_that_reaches_no_return_rejects() {
         "functions { real f(real x) { for (i in 1 : 2) { if (x > i) return x; else continue; \
          return 0; } } } parameters { real x; } model { target += f(x); }",
     );
-    assert_eq!(model.evaluate(&[3.0]), (3.0, vec![1.0]));
-    assert!(model.evaluate(&[0.0]).0.is_nan());
+    assert_eq!(model.evaluate(&[3.0]).unwrap(), (3.0, vec![1.0]));
+    assert!(model.evaluate(&[0.0]).unwrap().0.is_nan());
 }
 
 #[test]

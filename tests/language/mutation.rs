@@ -61,7 +61,7 @@ fn mutate(text: &str, rng: &mut Xoshiro256PlusPlus) -> String {
 fn runs(source: &str, json: &str) -> bool {
     let outcome = compile_with(source, json).and_then(|model| {
         let point = vec![0.3; model.dim()];
-        assert_eq!(model.evaluate(&point).1.len(), model.dim());
+        assert_eq!(model.evaluate(&point).unwrap().1.len(), model.dim());
         model.constrain(&point, 0).map(|draw| assert_eq!(draw.len(), model.variable_names().len()))
     });
     match outcome {

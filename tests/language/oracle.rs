@@ -19,9 +19,9 @@ struct Case {
 
 fn check(model: &Model, cases: &[Case]) {
     // Stan drops constants, so only differences in the log density can agree.
-    let constant = model.evaluate(&cases[0].point).0 - cases[0].log_density;
+    let constant = model.evaluate(&cases[0].point).unwrap().0 - cases[0].log_density;
     for case in cases {
-        let (log_density, gradient) = model.evaluate(&case.point);
+        let (log_density, gradient) = model.evaluate(&case.point).unwrap();
         let draw = model.constrain(&case.point, 0).unwrap();
         assert_eq!(draw.len(), case.variables.len());
         for (name, value) in model.variable_names().iter().zip(draw) {

@@ -32,7 +32,9 @@ fn distance(draw: &str, law: &str) -> Result<f64, String> {
              parameters {{ real unused; }} model {{ target += furthest; }}",
             fixture = include_str!("fixture.stan"),
         );
-        compile(&blocks).map(|model| model.evaluate(&[0.0]).0).map_err(|error| error.to_string())
+        compile(&blocks)
+            .map(|model| model.evaluate(&[0.0]).unwrap().0)
+            .map_err(|error| error.to_string())
     };
     let sum = format!("for (n in y[1] : y[below]) chance += exp({name}_lpmf(n | {arguments});");
     attempt("int", sum).or_else(|discrete| {

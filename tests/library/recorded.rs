@@ -79,7 +79,7 @@ impl Case {
         };
         let mut at: Vec<f64> = varying.iter().map(|&k| point[k]).collect();
         at.resize(model.dim(), 0.0);
-        let result = model.evaluate(&at);
+        let result = model.evaluate(&at).unwrap();
         let rounded = all_vary.then(|| in_f32(&model, single, &at));
         let rejects = |(value, _): &(f64, _)| value.is_nan() || *value == f64::NEG_INFINITY;
         if !expected.as_ref().map_or(rejects(&result), |wanted| agree(&result, wanted, varying)) {

@@ -53,7 +53,7 @@ fn memory_stays_within_the_documented_bound() {
         pool.install(|| {
             let mut draws = store(variables, chains, BUDGET);
             for batch in values.chunks(fitting * width) {
-                draws.push(batch);
+                draws.push(batch).unwrap();
                 assert!(IN_USE.load(Relaxed) as f64 <= BUDGET as f64 + BOOKKEEPING);
                 draws.summarise();
             }
@@ -80,7 +80,7 @@ fn draws_are_thinned_before_chains_are_dropped() {
         (1, 100, 0, (1, 8)),
     ] {
         let mut draws = store(2, chains, 2 * 8 * room);
-        draws.push(&(0..length * 2 * chains).map(|i| i as f64).collect::<Vec<_>>());
+        draws.push(&(0..length * 2 * chains).map(|i| i as f64).collect::<Vec<_>>()).unwrap();
         assert_eq!((draws.len(), (draws.held_chains(), draws.thinning())), (length, held));
         let expected: Vec<f64> = (0..length)
             .step_by(held.1)
@@ -96,7 +96,7 @@ fn draws_are_thinned_before_chains_are_dropped() {
 fn moments_use_every_draw_and_the_rest_use_those_held() {
     let values = Recipe { shape: Shape::Narrow, ..Recipe::new(50, 3000) }.generate();
     let mut draws = store(1, 50, 20_000);
-    draws.push(&values);
+    draws.push(&values).unwrap();
     assert!(draws.thinning() > 1 && draws.held_chains() < 50);
     let found = draws.summarise().remove(0);
 

@@ -87,13 +87,13 @@ impl Random {
 
 /// An empty store of variables named `x[1]`, `x[2]` and so on.
 pub fn store(variables: usize, chains: usize, budget_bytes: usize) -> Draws {
-    Draws::new((1..=variables).map(|i| format!("x[{i}]")).collect(), chains, budget_bytes)
+    Draws::new((1..=variables).map(|i| format!("x[{i}]")).collect(), chains, budget_bytes).unwrap()
 }
 
 /// The summary of one variable, with all its draws held.
 pub fn summarise(values: &[f64], chains: usize) -> Variable {
     let mut draws = store(1, chains, usize::MAX);
-    draws.push(values);
+    draws.push(values).unwrap();
     draws.summarise().remove(0)
 }
 

@@ -64,12 +64,12 @@ fn mostly_infinite_draws_still_have_ranks() {
 fn nothing_is_defined_without_draws() {
     assert!(statistics(&summarise(&[], 4)).iter().all(|(_, value)| value.is_nan()));
     let mut no_variables = store(0, 4, 1 << 20);
-    no_variables.push(&[]);
+    no_variables.push(&[]).unwrap();
     assert!(no_variables.summarise().is_empty());
 }
 
 #[test]
-#[should_panic(expected = "a draw has 6 values")]
+
 fn part_of_a_draw_is_refused() {
-    store(2, 3, 1 << 20).push(&[0.0; 9]);
+    assert!(store(2, 3, 1 << 20).push(&[0.0; 9]).unwrap_err().to_string().contains("give 6"));
 }

@@ -76,8 +76,8 @@ proptest! {
         let values = Recipe { chains: 3 * recipe.chains, ..recipe }.generate();
         let mut whole = store(3, recipe.chains, budget);
         let mut batched = whole.clone();
-        whole.push(&values);
-        values.chunks(batch * 3 * recipe.chains).for_each(|values| batched.push(values));
+        whole.push(&values).unwrap();
+        values.chunks(batch * 3 * recipe.chains).for_each(|values| batched.push(values).unwrap());
         prop_assert_eq!(format!("{:?}", whole.summarise()), format!("{:?}", batched.summarise()));
     }
 }
@@ -88,7 +88,7 @@ fn the_thread_count_changes_no_bit() {
     let [one, five] = [1, 5].map(|threads| {
         ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
             let mut draws = store(7, 64, usize::MAX);
-            draws.push(&values);
+            draws.push(&values).unwrap();
             format!("{:?}", draws.summarise())
         })
     });

@@ -28,6 +28,7 @@ struct Binder<'a> {
     /// The variables that tables give, each with its columns.
     found: Vec<(&'a Wanted, Vec<Source>)>,
     data: Data,
+    bindings: &'a BTreeMap<String, Vec<String>>,
 }
 
 impl Data {
@@ -50,6 +51,7 @@ impl Data {
             sheets: sheets.collect::<Result<_>>()?,
             columns: BTreeMap::new(),
             found: Vec::new(),
+            bindings: &self.bindings,
             data: Self { entries: self.entries.clone(), ..Self::default() },
         };
         let is_size = |name: &String| {
@@ -85,6 +87,18 @@ impl<'a> Binder<'a> {
             let mut places = Vec::new();
             for (index, sheet) in self.sheets.iter().enumerate() {
                 places.extend(sheet.find(name)?.map(|column| (index, column)));
+            }
+            // A table with a row for each group has their labels too.
+            if let ([_, _, ..], true) =
+                (&places[..], wanted.is_int && matches!(wanted.bounds[1], Number::Named(_)))
+            {
+                let is_key = |&(sheet, column): &Place| {
+                    BTreeSet::from_iter(self.sheets[sheet].column(column)).len()
+                        == self.sheets[sheet].len()
+                };
+                let repeated: Vec<Place> =
+                    places.iter().copied().filter(|place| !is_key(place)).collect();
+                places = if repeated.len() == 1 { repeated } else { places };
             }
             sources.push(match (&places[..], name.parse()) {
                 (_, Ok(constant)) if places.is_empty() && is_bound => Source::Constant(constant),
@@ -219,9 +233,11 @@ impl<'a> Binder<'a> {
         let name = &wanted.name;
         if wanted.sizes.is_empty() {
             let (values, place) = (&columns[0], places(sources).next());
+            // An int that is bound to a column of groups counts them.
             let counts = wanted.is_int
-                && place.is_some_and(|(sheet, column)| {
-                    !self.sheets[sheet].headings[column].eq_ignore_ascii_case(name)
+                && place.is_some_and(|place| {
+                    self.bindings.contains_key(name)
+                        || matches!(self.columns[&place], Column::Labels(_))
                 });
             return match (values.iter().position(|x| *x != values[0]), place) {
                 _ if counts => Ok((Vec::new(), vec![values.iter().copied().fold(0.0, f64::max)])),
@@ -276,11 +292,7 @@ impl<'a> Binder<'a> {
         let values = match &self.columns[&place] {
             Column::Numbers { by_point, by_comma: None, .. } => by_point.clone(),
             Column::Numbers { by_point, by_comma: Some(by_comma), shown } => {
-                let others = self.columns.iter().filter(|(other, _)| other.0 == place.0);
-                let elsewhere: Vec<Mark> = others.filter_map(|(_, column)| column.mark()).collect();
-                match shown
-                    .map_or_else(|| choose_mark(sheet, index, wanted.is_int, &elsewhere), Ok)?
-                {
+                match shown.map_or_else(|| choose_mark(sheet, index, wanted.is_int), Ok)? {
                     Mark::Point => by_point.clone(),
                     Mark::Comma => by_comma.clone(),
                 }
@@ -309,9 +321,10 @@ impl<'a> Binder<'a> {
                     ));
                 }
                 let numbers: BTreeMap<&str, usize> =
-                    levels.iter().copied().zip(usize::from(!is_binary)..).collect();
-                let pairs =
-                    levels.iter().map(|label| format!("{} = {}", quote(label), numbers[label]));
+                    levels.iter().map(String::as_str).zip(usize::from(!is_binary)..).collect();
+                let pairs = levels
+                    .iter()
+                    .map(|label| format!("{} = {}", quote(label), numbers[label.as_str()]));
                 notes.push(format!("column {heading}: {}", Vec::from_iter(pairs).join(", ")));
                 labels.iter().map(|label| numbers[label.as_str()] as f64).collect()
             }
@@ -327,13 +340,8 @@ impl<'a> Binder<'a> {
     }
 
     /// The labels in the order of their numbers. Columns that index the same groups, such as home and away
-    /// teams, must agree.
-    fn levels<'b>(
-        &'b self,
-        wanted: &Wanted,
-        place: Place,
-        own: &'b [String],
-    ) -> Result<Vec<&'b str>> {
+    /// teams, must agree. A table with a row for each group sets the order.
+    fn levels(&self, wanted: &Wanted, place: Place, own: &[String]) -> Result<Vec<String>> {
         let mut levels: BTreeSet<&str> = own.iter().map(String::as_str).collect();
         let count = &wanted.bounds[1];
         let alike = self.found.iter().filter(|(other, _)| {
@@ -359,18 +367,31 @@ impl<'a> Binder<'a> {
         }
         let Some(groups) = self.sheet_of(count).filter(|&sheet| is_named && sheet != place.0)
         else {
-            return Ok(levels.into_iter().collect());
+            return Ok(levels.into_iter().map(String::from).collect());
         };
-        let cause = format!(
-            "these labels do not say which row of {} each group has",
-            self.sheets[groups].table.origin
-        );
-        Err(self.sheets[place.0].fault(
-            0,
-            place.1,
-            &cause,
-            "give the number of that row in place of the label",
-        ))
+        let (own, groups) = (&self.sheets[place.0], &self.sheets[groups]);
+        let (heading, origin) = (&own.headings[place.1], &groups.table.origin);
+        let Some(key) = groups.find(heading)? else {
+            let cause = format!("these labels do not say which row of {origin} each group has");
+            return Err(own.fault(
+                0,
+                place.1,
+                &cause,
+                &format!("give that table a column {} too", quote(heading)),
+            ));
+        };
+        let order: Vec<String> = groups.column(key).map(str::to_lowercase).collect();
+        let mut seen = BTreeSet::new();
+        if let Some(row) = order.iter().position(|label| !seen.insert(label.as_str())) {
+            return Err(groups.fault(row, key, "this group has a row already", "keep one"));
+        }
+        match levels.difference(&seen).next() {
+            Some(label) => Err(Error::input(
+                format!("{origin} lacks the group {}", quote(label)),
+                "give it a row",
+            )),
+            None => Ok(order),
+        }
     }
 }
 

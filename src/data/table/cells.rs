@@ -13,10 +13,21 @@ const YES: [&str; 4] = ["yes", "true", "y", "t"];
 const NO: [&str; 4] = ["no", "false", "n", "f"];
 
 /// What parts a number from its fraction.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
     Point,
     Comma,
+}
+
+impl Mark {
+    /// The mark of a cell that can be read only one way.
+    pub fn shown_by(cell: &str) -> Option<Self> {
+        match readings(cell) {
+            [Some(_), None] => Some(Self::Point),
+            [None, Some(_)] => Some(Self::Comma),
+            _ => None,
+        }
+    }
 }
 
 /// A cell's value under each mark.
@@ -111,47 +122,39 @@ impl Column {
         let by_comma = (by_comma != by_point).then_some(by_comma);
         Ok(Self::Numbers { by_point, by_comma, shown })
     }
-
-    /// The mark that its own cells show.
-    pub fn mark(&self) -> Option<Mark> {
-        if let Self::Numbers { shown, .. } = self { *shown } else { None }
-    }
 }
 
-/// The mark of a column whose cells could have either. `elsewhere` is what the table's other columns show.
-pub fn choose_mark(sheet: &Sheet, index: usize, is_int: bool, elsewhere: &[Mark]) -> Result<Mark> {
+/// The mark of a column whose cells could have either.
+pub fn choose_mark(sheet: &Sheet, index: usize, is_int: bool) -> Result<Mark> {
     let has = |mark| sheet.column(index).position(|cell| cell.contains(mark));
     let is_whole = |mark: usize| {
         sheet.column(index).all(|cell| readings(cell)[mark].is_some_and(|x| x.fract() == 0.0))
     };
-    Ok(
-        match (
-            has('.'),
-            has(','),
-            elsewhere.contains(&Mark::Point),
-            elsewhere.contains(&Mark::Comma),
-        ) {
-            _ if is_int && is_whole(0) != is_whole(1) && has(',').is_some() => {
-                if is_whole(0) {
-                    Mark::Point
-                } else {
-                    Mark::Comma
-                }
+    let [by_point, by_comma] = [Mark::Point, Mark::Comma].map(|mark| sheet.marks.contains(&mark));
+    let is_european = sheet.separator == b';';
+    Ok(match (has('.'), has(',')) {
+        // Nobody writes whole numbers with three zeros after a decimal comma.
+        (None, Some(_)) if is_int && !by_comma => Mark::Point,
+        _ if is_int && is_european && !is_whole(0) => Mark::Comma,
+        _ if by_point != by_comma => {
+            if by_point {
+                Mark::Point
+            } else {
+                Mark::Comma
             }
-            (.., true, false) | (Some(_), None, _, false) => Mark::Point,
-            (.., false, true) => Mark::Comma,
-            (None, Some(_), false, false) if sheet.separator == b';' => Mark::Comma,
-            (point, comma, ..) => {
-                let row = comma.or(point).unwrap_or(0);
-                let cell = quote(sheet.column(index).nth(row).unwrap_or_default());
-                let cause = format!("{cell} could have a decimal mark or a thousands separator");
-                return Err(sheet.fault(
-                    row,
-                    index,
-                    &cause,
-                    "save numbers with a decimal point and no separator",
-                ));
-            }
-        },
-    )
+        }
+        (Some(_), None) if !by_comma => Mark::Point,
+        (None, Some(_)) if !by_point && is_european => Mark::Comma,
+        (point, comma) => {
+            let row = comma.or(point).unwrap_or(0);
+            let cell = quote(sheet.column(index).nth(row).unwrap_or_default());
+            let cause = format!("{cell} could have a decimal mark or a thousands separator");
+            return Err(sheet.fault(
+                row,
+                index,
+                &cause,
+                "save numbers with a decimal point and no separator",
+            ));
+        }
+    })
 }

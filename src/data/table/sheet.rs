@@ -1,7 +1,10 @@
 //! A table's header and cells.
 
+use std::collections::BTreeSet;
+
 use csv::{Reader, ReaderBuilder, StringRecord};
 
+use super::cells::Mark;
 use super::{Table, list, quote};
 use crate::error::{Error, Result};
 
@@ -11,12 +14,17 @@ const SEPARATORS: [u8; 5] = *b",;\t| ";
 const SEARCHED_ROWS: usize = 100;
 const SEARCHED_BYTES: usize = 16 << 20;
 
+/// A cell of more words is more likely a title than a heading.
+const MOST_WORDS: usize = 3;
+
 const MOST_COLUMNS: usize = 100_000;
 
 pub struct Sheet<'a> {
     pub table: &'a Table,
     pub separator: u8,
     pub headings: Vec<String>,
+    /// The decimal marks that cells of its first rows show, in any column.
+    pub marks: BTreeSet<Mark>,
     /// The headings as `plain` gives them.
     keys: Vec<String>,
     /// Where each row starts in the text.
@@ -52,7 +60,7 @@ fn width(row: &StringRecord, separator: u8) -> usize {
 }
 
 /// The separator, and the number of the row, that show the most `names`. A title may hold names too,
-/// so among equals a row wins if it is as wide as those below it.
+/// so among equals a row wins if it is as wide as those below it, and then if it is not prose.
 fn find_header(text: &str, names: &[&str]) -> Option<(u8, usize)> {
     let start = &text.as_bytes()[..text.len().min(SEARCHED_BYTES)];
     let names: rustc_hash::FxHashSet<String> = names.iter().map(|name| plain(name)).collect();
@@ -69,10 +77,11 @@ fn find_header(text: &str, names: &[&str]) -> Option<(u8, usize)> {
             let same_width =
                 |(_, next): &(usize, StringRecord)| width(next, separator) == width(row, separator);
             let fits = rows[at + 1..].iter().take(3).all(same_width);
-            let score = (found.len(), fits);
+            let is_prose = cells(row, separator).any(|cell| cell.split(' ').count() > MOST_WORDS);
+            let score = (found.len(), fits, !is_prose);
             // Prose has spaces, so they separate only if nothing else does.
             let is_allowed = separator != b' '
-                || best.is_none_or(|((_, fits), _): ((_, bool), _)| !fits) && fits;
+                || best.is_none_or(|((_, fits, _), _): ((_, bool, _), _)| !fits) && fits;
             if !found.is_empty() && is_allowed && best.is_none_or(|(most, _)| score > most) {
                 best = Some((score, (separator, *index)));
             }
@@ -114,7 +123,15 @@ impl<'a> Sheet<'a> {
         let used: Vec<bool> = keys.iter().map(|key| names.contains(key)).collect();
         let needed = used.iter().rposition(|&is_used| is_used).map_or(0, |last| last + 1);
         let (columns, room) = (vec![Cells::default(); count], cells(&row, separator).count());
-        let mut sheet = Self { table, separator, headings, keys, rows: Vec::new(), columns };
+        let mut sheet = Self {
+            table,
+            separator,
+            headings,
+            marks: BTreeSet::new(),
+            keys,
+            rows: Vec::new(),
+            columns,
+        };
         while next(&mut row)? {
             let (filled, all) = (width(&row, separator), cells(&row, separator).count());
             if filled == 0 {
@@ -123,6 +140,9 @@ impl<'a> Sheet<'a> {
             sheet.rows.push(row.position().map_or(0, |start| start.byte() as u32));
             if filled > room || all < count {
                 return Err(sheet.misfit(filled.max(all), needed, &row));
+            }
+            if sheet.rows.len() <= SEARCHED_ROWS {
+                sheet.marks.extend(cells(&row, separator).filter_map(Mark::shown_by));
             }
             let kept = sheet.columns.iter_mut().zip(cells(&row, separator)).zip(&used);
             for ((column, cell), _) in kept.filter(|(_, is_used)| **is_used) {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::finish::{Outcome, Size};
 use super::population::{Population, Random, weight_ess};
-use super::reference::noise;
+
 use crate::adapt::{Metric, cloud};
 use crate::backend::Engine;
 use crate::error::Result;
@@ -23,7 +23,7 @@ use crate::sampler::family::Sampler;
 use crate::sampler::processor::Processor;
 use crate::sampler::run::{Progress, Run};
 use crate::sampler::settings::{check_count, check_positive};
-use crate::sampler::warmup::Survey;
+use crate::sampler::warmup::{Peak, Survey};
 use crate::sampler::{plan, precision};
 
 const SIZE: Size = Size { particles: 8192, leaps: 500, ess: Some(2000.0) };
@@ -40,7 +40,7 @@ const LEAST_DUE: f64 = 0.05;
 pub struct Bridge {
     /// Time steps; by default, enough for the narrowness of the modes.
     pub steps: Option<usize>,
-    /// Evaluations of the model behind each step's drift; by default 8, or 64 for several modes.
+    /// Evaluations of the model behind each step's drift; by default 8, or 32 for a target far from Gaussian.
     pub probes: Option<usize>,
     /// The variance of the free path's end, over that of the target; by default 1.5.
     pub temperature: f64,
@@ -68,15 +68,15 @@ pub fn bridge(context: &Context, &Bridge { steps, probes, temperature }: &Bridge
     context.surveying(SIZE, |processor, survey, before| {
         let (random, dim) = (&mut Random::seed_from_u64(context.seed), context.model.dim());
         let (origin, metric) = survey.cover(random)?;
-        let points = metric.colour(noise(dim, 64, random));
-        let curvatures = survey
-            .modes
-            .iter()
-            .map(|mode| mode.metric.whiten(points.clone()).squared_norm_l2() / (64 * dim) as f64);
+        let curvatures = survey.modes.iter().map(|Peak { metric: own, ensemble, .. }| {
+            let gradients =
+                metric.whiten_gradients(own.raw_gradients(own.columns(&ensemble.gradients)));
+            gradients.squared_norm_l2() / ensemble.gradients.len() as f64
+        });
         let stiffness =
             (temperature * curvatures.sum::<f64>() / survey.modes.len() as f64 - 1.0).max(0.0);
-        let times = steps.unwrap_or(((2.0 * dim as f64 * stiffness) as usize).clamp(32, MOST / 4));
-        let probes = probes.unwrap_or(if survey.modes.len() == 1 { 8 } else { 64 });
+        let times = steps.unwrap_or(((dim as f64 * stiffness) as usize).clamp(32, MOST / 4));
+        let probes = probes.unwrap_or(if stiffness < 2.0 * temperature { 8 } else { 32 });
         let path = Path { times: times as u32, probes: probes as u32, stiffness };
         let paths = Paths { context, survey, origin, metric, path, temperature };
         let size = Size { leaps: times * probes, ..SIZE };

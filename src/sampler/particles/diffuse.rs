@@ -24,6 +24,7 @@ use crate::sampler::settings::{check_count, check_positive};
 const SIZE: Size = Size { particles: 8192, leaps: 500, ess: None };
 
 const MOST_STEPS: usize = 1_000_000;
+const ODE_STEPS: usize = 100;
 const TOLERANCE: f64 = 0.02;
 
 /// A corrector's step is 2 (0.16 σ)², for Song's signal-to-noise ratio of 0.16.
@@ -79,6 +80,16 @@ impl Diffusion {
         }
     }
 
+    /// A learned score gives the SDE and the ODE different laws, so each is checked by its own kind.
+    fn finer(&self) -> Self {
+        let tolerance = Some(self.tolerance.unwrap_or(TOLERANCE).min(TOLERANCE) / 3.0);
+        let (solver, steps) = match self.solver {
+            Solver::Ode => (Solver::Ode, Some(2 * self.steps.unwrap_or(0).max(ODE_STEPS))),
+            _ => (Solver::Adaptive, None),
+        };
+        Self { solver, process: Process::Ve, steps, tolerance, ..*self }
+    }
+
     fn levels(&self) -> [f64; 2] {
         [self.sigma_min, self.sigma_max].map(|sigma| sigma.unwrap_or(f64::NAN))
     }
@@ -116,7 +127,7 @@ impl Diffusion {
             Solver::Pc => {
                 (self.steps.unwrap_or(500), 1 + self.correctors.unwrap_or(1), CORRECTOR_RATE)
             }
-            Solver::Adaptive | Solver::Ode => (self.steps.unwrap_or(100), 1, 0.0),
+            Solver::Adaptive | Solver::Ode => (self.steps.unwrap_or(ODE_STEPS), 1, 0.0),
         };
         let (levels, period, tolerance) =
             (levels as u32, period as u32, self.tolerance.unwrap_or(TOLERANCE));
@@ -160,14 +171,7 @@ pub fn diffuse(context: &Context, diffusion: &Diffusion) -> Result<Run> {
             let Outcome { population, mut run } =
                 solve(context, processor, diffusion, count, seed)?;
             if run.problems.is_empty() {
-                let tolerance = Some(diffusion.tolerance.unwrap_or(TOLERANCE).min(TOLERANCE) / 2.0);
-                let fine = Diffusion {
-                    solver: Solver::Adaptive,
-                    process: Process::Ve,
-                    steps: None,
-                    tolerance,
-                    ..*diffusion
-                };
+                let fine = diffusion.finer();
                 let fine = solve(
                     context,
                     processor,

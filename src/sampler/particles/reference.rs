@@ -26,7 +26,7 @@ use crate::sampler::processor::Processor;
 use crate::sampler::run::{Progress, Run, Seconds};
 use crate::sampler::settings::most_chains;
 use crate::sampler::start::start;
-use crate::sampler::warmup::{Survey, WarmUp};
+use crate::sampler::warmup::{Peak, Survey, WarmUp};
 
 /// The weight of the wide part, its width over that of all modes together, and its degrees of freedom.
 const WIDE_WEIGHT: f64 = 0.1;
@@ -35,6 +35,9 @@ const WIDE_FREEDOM: f64 = 2.0;
 
 /// The width of the only part, where there are too many modes for one each.
 const CROWD_SCALE: f64 = 1.3;
+
+/// One mode is covered by its own Gaussian, unless its members spread this many times as far.
+const MOST_OVERHANG: f64 = 1.5;
 
 const MOST_DENSE_COVER: usize = 128;
 
@@ -80,11 +83,8 @@ impl Context<'_, '_> {
             let observer = |steps| self.report(Progress::WarmUp(steps));
             let survey = WarmUp::new(&mut chains, method, counts, &observer).survey(self.seed)?;
             self.guard(&mut chains)?;
-            notes.extend(match (survey.modes.len(), survey.crowd.is_empty()) {
-                (1, _) => None,
-                (count, true) => Some(format!("the starts found {count} modes")),
-                (count, false) => Some(format!("the starts found more than {count} modes")),
-            });
+            let found = survey.modes.len();
+            notes.extend((found > 1).then(|| format!("the starts found at least {found} modes")));
             notes.extend(model.frontend.unnormalised_priors());
             work(
                 processor,
@@ -95,7 +95,7 @@ impl Context<'_, '_> {
     }
 }
 
-pub fn noise(dim: usize, count: usize, random: &mut Random) -> Mat<f64> {
+fn noise(dim: usize, count: usize, random: &mut Random) -> Mat<f64> {
     Mat::from_fn(dim, count, |_, _| random.sample(StandardNormal))
 }
 
@@ -110,21 +110,29 @@ impl Survey {
     /// The mean and the covariance of all modes, weighed alike.
     pub(super) fn cover(&self, random: &mut Random) -> Result<(Col<f64>, Metric)> {
         let dim = self.modes[0].centre.nrows();
-        if let [only] = &self.modes[..] {
+        let offsets = |mode: &Peak| {
+            let members =
+                Mat::from_fn(dim, mode.members.len(), |i, j| mode.members[j][i] - mode.centre[i]);
+            mode.metric.whiten(members)
+        };
+        if let [only] = &self.modes[..]
+            && cloud::width(offsets(only)) < MOST_OVERHANG
+        {
             return Ok((only.centre.clone(), only.metric.clone()));
         }
-        let own = self.modes.iter().map(|mode| (&mode.centre, &mode.metric));
-        let all: Vec<_> =
-            own.chain(self.crowd.iter().map(|point| (point, &self.modes[0].metric))).collect();
-        let each = (256 + 32 * dim.min(MOST_DENSE_COVER)).div_ceil(all.len());
-        let mut points = Mat::zeros(dim, each * all.len());
-        for (index, (centre, metric)) in all.into_iter().enumerate() {
-            let own = cloud::centred(metric.colour(noise(dim, each, random)), &-centre);
-            points.subcols_mut(index * each, each).copy_from(own);
+        // Half of a mode's points are its members, and half are from its Gaussian, which spans every direction.
+        let each = (128 + 16 * dim.min(MOST_DENSE_COVER)).div_ceil(self.modes.len());
+        let mut all: Vec<Col<f64>> = Vec::new();
+        for Peak { centre, metric, members, .. } in &self.modes {
+            all.extend(
+                metric.colour(noise(dim, each, random)).col_iter().map(|offset| offset + centre),
+            );
+            all.extend((0..each).filter_map(|_| members.choose(random).cloned()));
         }
+        all.extend(self.crowd.iter().cloned());
+        let points = Mat::from_fn(dim, all.len(), |i, j| all[j][i]);
         let centre = cloud::mean(&points);
-        let points = cloud::centred(points, &centre)
-            / (each as f64 * (self.modes.len() + self.crowd.len()) as f64).sqrt();
+        let points = cloud::centred(points, &centre) / (all.len() as f64).sqrt();
         let dense = (dim <= MOST_DENSE_COVER)
             .then(|| Metric::of_covariance(&(&points * points.transpose())))
             .flatten();

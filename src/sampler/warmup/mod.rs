@@ -15,7 +15,7 @@ mod tuner;
 
 use serde::{Deserialize, Serialize};
 pub use stir::Stirred;
-pub use survey::Survey;
+pub use survey::{Peak, Survey};
 use tuner::Tuner;
 
 use super::chains::Chains;

@@ -24,20 +24,22 @@ const MOST_FRUITLESS: usize = 8;
 const NEGLIGIBLE: f64 = 15.0;
 
 /// The second set of starts lies within these multiples of the radius.
-const WIDENINGS: [f64; 4] = [2.0, 4.0, 8.0, 16.0];
+const WIDENINGS: [f64; 9] = [0.01, 2.0, 2.0, 4.0, 4.0, 8.0, 8.0, 16.0, 16.0];
 
 #[derive(Clone)]
-pub struct Mode {
+pub struct Peak {
     pub centre: Col<f64>,
     pub metric: Metric,
     /// Laplace's approximation, but for a constant.
     pub log_mass: f64,
     pub ensemble: Ensemble,
+    /// Where its own chains are, and those that it explains. Over low ridges they reach past its Gaussian.
+    pub members: Vec<Col<f64>>,
 }
 
 pub struct Survey {
     /// The heaviest first.
-    pub modes: Vec<Mode>,
+    pub modes: Vec<Peak>,
     /// Where there are too many modes to fit, a point in each of the others.
     pub crowd: Vec<Col<f64>>,
 }
@@ -49,14 +51,16 @@ struct Scout {
     log_density: f64,
 }
 
-impl Mode {
+impl Peak {
     fn of(ensemble: Ensemble, metric: &Metric) -> Self {
         let [positions, gradients] =
             [&ensemble.positions, &ensemble.gradients].map(|all| metric.columns(all));
         // The mean gradient is zero, and cancels most of the noise in the mean position.
         let centre = cloud::mean(&(positions + metric.colour(gradients)));
         let log_mass = level(&ensemble, 0.5) + metric.log_determinant();
-        Self { centre, metric: metric.clone(), log_mass, ensemble }
+        let members =
+            ensemble.positions.chunks(ensemble.dim).map(|point| point.iter().copied().collect());
+        Self { centre, metric: metric.clone(), log_mass, members: members.collect(), ensemble }
     }
 
     /// How far each scout's gradient is from that of the Gaussian.
@@ -96,6 +100,16 @@ fn scouts(ensemble: &Ensemble, metric: &Metric) -> Vec<Scout> {
 }
 
 impl WarmUp<'_> {
+    /// A peak at the centre of `mode` that is far higher than its Gaussian. Its basin may be too small for any start.
+    fn spike(&mut self, mode: &Peak) -> Result<Option<Scout>> {
+        self.chains.place(&Vec::from_iter(mode.centre.iter().copied()), &[0.0])?;
+        let expected = level(&mode.ensemble, 0.5)
+            + mode.ensemble.dim as f64 / 2.0
+            + margin(&mode.ensemble) / 2.0;
+        let scout = scouts(&self.chains.read()?, &self.chains.metric).pop();
+        Ok(scout.filter(|scout| scout.log_density.is_finite() && scout.log_density > expected))
+    }
+
     /// Surveys from chains that stand at their starts, and leaves them in the heaviest mode.
     pub fn survey(&mut self, seed: u64) -> Result<Survey> {
         let first = self.chains.metric.clone();
@@ -111,7 +125,7 @@ impl WarmUp<'_> {
         pending.sort_by(|a, b| a.log_density.total_cmp(&b.log_density));
         let least = pending.last().map_or(0.0, |best| best.log_density) - margin(&near);
         let negligible = NEGLIGIBLE + (near.dim as f64).sqrt();
-        let (mut modes, mut fruitless) = (Vec::<Mode>::new(), 0);
+        let (mut modes, mut fruitless) = (Vec::<Peak>::new(), 0);
         while let Some(leader) = pending.last() {
             let count = self.counts.tuning;
             self.chains.metric = metric.clone();
@@ -119,8 +133,8 @@ impl WarmUp<'_> {
                 &Vec::from_iter(leader.position.iter().copied()).repeat(count),
                 &vec![0.0; count],
             )?;
-            let mut mode = Mode::of(self.search(None)?, &self.chains.metric);
-            let is_new = |mode: &Mode| {
+            let mut mode = Peak::of(self.search(None)?, &self.chains.metric);
+            let is_new = |mode: &Peak| {
                 modes.iter().all(|known| {
                     !known.is_same(mode) && mode.log_mass > known.log_mass - negligible
                 })
@@ -128,17 +142,21 @@ impl WarmUp<'_> {
             if is_new(&mode) {
                 self.tuner = Tuner::new(&Settings::default(), median(mode.ensemble.step_sizes()));
                 self.tune(None)?;
-                mode = Mode::of(self.chains.read()?, &self.chains.metric);
+                mode = Peak::of(self.chains.read()?, &self.chains.metric);
             }
             let mut misfits = mode.misfits(&pending);
             let (own, is_new) = (misfits.pop().unwrap_or_default(), is_new(&mode));
             let tolerance = if is_new { mode.tolerance() } else { mode.tolerance().max(own) };
-            pending = pending
-                .into_iter()
-                .zip(misfits)
-                .filter(|(_, misfit)| *misfit > tolerance)
-                .map(|(scout, _)| scout)
-                .collect();
+            pending.pop();
+            let (mut misfits, floor) = (misfits.into_iter(), level(&mode.ensemble, 0.0));
+            let explained = pending
+                .extract_if(.., |_| misfits.next().is_some_and(|misfit| misfit <= tolerance));
+            mode.members.extend(
+                explained.filter(|scout| scout.log_density >= floor).map(|scout| scout.position),
+            );
+            if is_new {
+                pending.extend(self.spike(&mode)?);
+            }
             fruitless += usize::from(!is_new);
             modes.extend(is_new.then_some(mode));
             let is_promising = pending.last().is_some_and(|next| next.log_density > least);
