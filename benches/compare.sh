@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Times langevin beside its peers, and rewrites the tables of docs/performance.md. `--help` lists the
 # sections. CmdStan and nutpie need CMDSTAN and CXX to name a CmdStan and its C++ compiler, and
-# `large` needs GNU time.
+# `large` and `storing` need GNU time. `evidence` needs pima.json in the folder LANGEVIN_DATA.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -16,8 +16,12 @@
 //! # Ok::<(), langevin::Error>(())
 //! ```
 //!
-//! [`Model::build`] takes a log density written in Rust. [`Chains`] takes steps under the caller's
-//! control. [`verify`] and [`bench()`] compare a GPU with the CPU.
+//! | For | See |
+//! |---|---|
+//! | A model in Rust, with a derived or a hand-written gradient, or in WGSL | [`Model::build`], [`Model::from_density`], [`Model::from_wgsl`] |
+//! | Modes, evidence, rare events and diffusions; callbacks, cancelling, futures and storing | [`Job`] |
+//! | Steps under your own control, or on your own device | [`Chains`], [`Hardware::device`] |
+//! | A GPU beside the CPU | [`verify`], [`bench()`] |
 
 #![deny(missing_docs, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 

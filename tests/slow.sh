@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# The slow tier: long studies, full-size examples, mutants of the kernels, and the outside corpus.
+# The slow tier: long studies, full-size examples, mutants of the kernels, fuzzing, and the outside corpus.
+# Run `tests/run.sh` first, which installs an adapter where there is none.
 #
 #     tests/slow.sh PIMA_JSON POSTERIORDB
 #
 # PIMA_JSON holds the Pima diabetes data for examples/models/pima.stan, and POSTERIORDB is a clone of
 # stan-dev/posteriordb. Neither is part of this repository.
 set -euo pipefail
-[ $# = 2 ] || { sed -n '2,7s/^# \?//p' "$0" >&2; exit 2; }
+[ $# = 2 ] || { sed -n '2,8s/^# \?//p' "$0" >&2; exit 2; }
 pima=$(realpath "$1") corpus=$(realpath "$2")
 cd "$(dirname "$0")/.."
 
@@ -19,8 +20,12 @@ cp "$pima" "$LANGEVIN_DATA/pima.json"
 # A software adapter takes hours to compile a shader for each recorded case.
 skipped=(--skip every_case_as_a_shader)
 cargo run --quiet -- devices --json | grep -q '"auto":null' || skipped=()
-tests/run.sh --tests -- --ignored "${skipped[@]}"
+LANGEVIN_REQUIRE_GPU=1 cargo test --tests -- --ignored "${skipped[@]}"
 tests/mutants.sh
+tests/fuzz/run.sh
+for example in lattice cox deblur moons; do
+    cargo run --release --example "$example"
+done
 
 cargo build --release
 conform() {

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import answers
 import family
+import jobs
 import others
 import scale
 import steps
@@ -28,6 +29,9 @@ SECTIONS: dict[str, Callable[[Path], str]] = {
     "family": family.beside_blackjax,
     "scaling": family.scaling,
     "corpus": others.compare,
+    "evidence": jobs.evidence,
+    "storing": jobs.storing,
+    "stopwatch": jobs.stopwatch,
 }
 
 

@@ -81,7 +81,9 @@ def main() -> None:
     weights = train(rng)
     tensors = {f"{i // 2}.{('weight', 'bias')[i % 2]}": each for i, each in enumerate(weights)}
     numbers = {"sigma_data": SIGMA_DATA, "sigma_min": SIGMA_MIN, "sigma_max": SIGMA_MAX}
-    metadata = {"activation": "silu", "output": "denoiser"} | {k: str(v) for k, v in numbers.items()}
+    metadata = {"activation": "silu", "output": "denoiser"} | {
+        k: str(v) for k, v in numbers.items()
+    }
     save_file(tensors, folder / "moons.safetensors", metadata)
 
     sigma = levels(rng, 24)

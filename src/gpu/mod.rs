@@ -1,4 +1,4 @@
-//! Chains on a GPU, through wgpu. Only this module knows wgpu.
+//! Chains on a GPU, through wgpu. Only this module calls wgpu.
 
 mod adapter;
 mod bindings;

@@ -47,7 +47,7 @@ fn what_cannot_be_trusted_ends_with_3() {
     let bounded = "parameters { real<lower=0, upper=1> p; } model { p ~ beta(2, 2); }";
     let cases = [
         ("bridge normal:dim=40 --steps 1 --temperature 4 --chains 1000", "collapsed"),
-        ("anneal funnel --chains 4000", "funnel"),
+        ("anneal funnel", "funnel"),
         ("anneal banana --max-seconds 1e-9", "stalled"),
         ("anneal improper.stan --chains 512", ""),
         ("rare bounded.stan --event p>2 --chains 512", "never reached"),

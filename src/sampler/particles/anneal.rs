@@ -13,7 +13,7 @@ use crate::cpu::points;
 use crate::error::Result;
 use crate::ir::Program;
 use crate::sampler::chains::Chains;
-use crate::sampler::checks::{GRADIENT_TAIL_LIMIT, gradient_tail};
+
 use crate::sampler::context::{Attempt, Context};
 use crate::sampler::family::Sampler;
 use crate::sampler::method::Method;
@@ -99,7 +99,8 @@ fn climb(
         if beta < 1.0 {
             mover.chains.retarget(target, count)?;
         } else {
-            problems.extend(check(context, &mut mover, &stirred, survey.modes.len() == 1)?);
+            problems.extend(check(context, &mut mover, &stirred)?);
+            problems.extend(survey.steepness(&stirred.ensemble, &mover.chains.metric));
             population.log_mass += precision::shortfall(mover.chains)?;
         }
         population.follow(stirred.ensemble, target.offset);
@@ -130,32 +131,18 @@ fn next_rise(ratios: &[f64], most: f64) -> f64 {
     low
 }
 
-/// What is wrong with the particles at the top of a ladder. Modes may differ in steepness by right.
-pub fn check(
-    context: &Context,
-    mover: &mut WarmUp,
-    stirred: &Stirred,
-    is_one_mode: bool,
-) -> Attempt<Vec<String>> {
-    let (Stirred { ensemble, spreading }, mut problems) = (stirred, Vec::new());
+/// What is wrong with the particles at the top of a ladder.
+pub fn check(context: &Context, mover: &mut WarmUp, stirred: &Stirred) -> Attempt<Vec<String>> {
+    let mut problems = Vec::new();
     let fault = precision::rounding_fault(mover.chains, true)?;
     problems.extend(fault.map(|why| context.too_coarse(&why)).transpose()?);
-    problems.extend(spreading.map(|coordinate| {
+    problems.extend(stirred.spreading.map(|coordinate| {
         format!(
             "the particles did not settle: they were still spreading in `{}`. The target is improper, or \
              needs reparameterising",
             context.model.describe(coordinate)
         )
     }));
-    let squares: Vec<f64> =
-        (0..ensemble.chains()).map(|chain| ensemble.squared_gradient(chain)).collect();
-    if is_one_mode && gradient_tail(&squares) > GRADIENT_TAIL_LIMIT {
-        problems.push(
-            "the target is far steeper in some places than in others, as in a funnel, and one step size \
-             cannot explore both. Write hierarchical parameters in non-centred form"
-                .into(),
-        );
-    }
     Ok(problems)
 }
 

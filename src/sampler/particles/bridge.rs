@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::finish::{Outcome, Size};
 use super::population::{Population, Random, weight_ess};
 
-use crate::adapt::{Metric, cloud};
+use crate::adapt::Metric;
 use crate::backend::Engine;
 use crate::error::Result;
 use crate::kernel::bridge::Path;
@@ -134,6 +134,7 @@ impl Paths<'_, '_> {
         let fault = precision::rounding_fault(&mut chains, true)?;
         problems.extend(fault.map(|why| context.too_coarse(&why)).transpose()?);
         problems.extend(self.missed_mode(&population));
+        problems.extend(self.survey.steepness(&chains.read()?, metric));
         let estimate = |value: f64| Some(if is_whole { value } else { f64::NAN });
         let run = Run {
             sampler: Sampler::Bridge,
@@ -164,19 +165,9 @@ impl Paths<'_, '_> {
 
     /// Paths can all miss a narrow mode, and leave their weights content.
     fn missed_mode(&self, population: &Population) -> Option<String> {
-        let mut best = vec![(f64::NEG_INFINITY, 0); population.len()];
-        for (index, mode) in self.survey.modes.iter().enumerate() {
-            let offsets = mode
-                .metric
-                .whiten(cloud::centred(mode.metric.columns(&population.positions), &mode.centre));
-            let height = mode.log_mass - mode.metric.log_determinant();
-            for (best, offset) in best.iter_mut().zip(offsets.col_iter()) {
-                let log_density = height - 0.5 * offset.squared_norm_l2();
-                *best = if log_density > best.0 { (log_density, index) } else { *best };
-            }
-        }
+        let owners = self.survey.owners(&population.positions);
         let found = |index: usize| {
-            best.iter().filter(|best| best.1 == index).count() as f64 / best.len() as f64
+            owners.iter().filter(|&&owner| owner == index).count() as f64 / owners.len() as f64
         };
         let mut shares = self.survey.shares().into_iter().enumerate();
         let (_, share) =

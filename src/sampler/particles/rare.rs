@@ -151,7 +151,7 @@ fn descend(
             mover.stir(&population.positions, if is_reached { LAST_LEAPS } else { STAGE_LEAPS })?;
         context.unless_cancelled()?;
         if is_reached {
-            problems.extend(check(context, &mut mover, &stirred, false)?);
+            problems.extend(check(context, &mut mover, &stirred)?);
         }
         population.follow(stirred.ensemble, target.offset);
     }

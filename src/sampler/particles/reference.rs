@@ -13,12 +13,13 @@ use rand_distr::{ChiSquared, StandardNormal};
 use super::finish::Size;
 use super::population::Random;
 use crate::adapt::{Metric, cloud};
-use crate::backend::Engine;
+use crate::backend::{Engine, Ensemble};
 use crate::error::{Error, Result};
 use crate::ir::Real;
 use crate::model::Model;
 use crate::model::reduce::log_sum_exp;
 use crate::sampler::chains::Chains;
+use crate::sampler::checks::{GRADIENT_TAIL_LIMIT, SUSPECT_GRADIENT_TAIL, gradient_tail};
 use crate::sampler::context::{Attempt, Context};
 use crate::sampler::method::Method;
 use crate::sampler::plan::{Counts, STARTS};
@@ -38,6 +39,10 @@ const CROWD_SCALE: f64 = 1.3;
 
 /// One mode is covered by its own Gaussian, unless its members spread this many times as far.
 const MOST_OVERHANG: f64 = 1.5;
+
+/// The particles whose gradients are looked at, and the fewest that tell anything of a mode.
+const MOST_JUDGED: usize = 16_384;
+const LEAST_JUDGED: usize = 32;
 
 const MOST_DENSE_COVER: usize = 128;
 
@@ -84,7 +89,10 @@ impl Context<'_, '_> {
             let survey = WarmUp::new(&mut chains, method, counts, &observer).survey(self.seed)?;
             self.guard(&mut chains)?;
             let found = survey.modes.len();
-            notes.extend((found > 1).then(|| format!("the starts found at least {found} modes")));
+            notes
+                .extend((found > 1).then(|| {
+                    format!("the starts found {found} regions that need a Gaussian each")
+                }));
             notes.extend(model.frontend.unnormalised_priors());
             work(
                 processor,
@@ -105,6 +113,54 @@ impl Survey {
         let masses = self.modes.iter().map(|mode| (mode.log_mass - self.modes[0].log_mass).exp());
         let total: f64 = masses.clone().sum();
         masses.map(|mass| mass / total).collect()
+    }
+
+    /// For each position, the mode whose Gaussian is highest there.
+    pub(super) fn owners(&self, positions: &[f64]) -> Vec<usize> {
+        let points = self.modes[0].metric.columns(positions);
+        let mut best = vec![(f64::NEG_INFINITY, 0); points.ncols()];
+        for (index, mode) in self.modes.iter().enumerate() {
+            let offsets = mode.metric.whiten(cloud::centred(points.clone(), &mode.centre));
+            let height = mode.log_mass - mode.metric.log_determinant();
+            for (best, offset) in best.iter_mut().zip(offsets.col_iter()) {
+                let log_density = height - 0.5 * offset.squared_norm_l2();
+                *best = if log_density > best.0 { (log_density, index) } else { *best };
+            }
+        }
+        best.into_iter().map(|(_, index)| index).collect()
+    }
+
+    /// The problem of a funnel, if the particles of `ensemble` show one. Modes may
+    /// differ in steepness by right, so each is judged under its own metric.
+    pub(super) fn steepness(&self, ensemble: &Ensemble, metric: &Metric) -> Option<String> {
+        let ensemble = ensemble
+            .select((0..ensemble.chains()).step_by(ensemble.chains().div_ceil(MOST_JUDGED)));
+        let (owners, gradients) = (
+            self.owners(&ensemble.positions),
+            metric.raw_gradients(metric.columns(&ensemble.gradients)),
+        );
+        let tail = |(index, mode): (usize, &Peak)| {
+            let own: Vec<usize> =
+                (0..owners.len()).filter(|&particle| owners[particle] == index).collect();
+            let own =
+                mode.metric.whiten_gradients(Mat::from_fn(ensemble.dim, own.len(), |i, j| {
+                    gradients[(i, own[j])]
+                }));
+            let squares: Vec<f64> =
+                own.col_iter().map(|gradient| gradient.squared_norm_l2()).collect();
+            if squares.len() < LEAST_JUDGED { 0.0 } else { gradient_tail(&squares) }
+        };
+        let worst = self.modes.iter().enumerate().map(tail).fold(0.0, f64::max);
+        // A funnel that the survey has cut into pieces is only suspect in each.
+        let squares: Vec<f64> =
+            (0..ensemble.chains()).map(|particle| ensemble.squared_gradient(particle)).collect();
+        let worst =
+            if worst > SUSPECT_GRADIENT_TAIL { worst.max(gradient_tail(&squares)) } else { worst };
+        (worst > GRADIENT_TAIL_LIMIT).then(|| {
+        "the target is far steeper in some places than in others, as in a funnel, so its narrow part is \
+         missed. Write hierarchical parameters in non-centred form"
+            .into()
+    })
     }
 
     /// The mean and the covariance of all modes, weighed alike.
