@@ -21,7 +21,7 @@ const ROUNDING: f64 = 0.02;
 
 fn main() -> pictures::Outcome {
     let ((n, settings), mut rng) = (pictures::arguments(128), StdRng::seed_from_u64(1));
-    let settings = Settings { min_ess: Some(1000.0), max_seconds: Some(600.0), ..settings };
+    let settings = Settings { draws: Some(150), ..settings };
     let truth: Vec<f64> = (0..n * n)
         .map(|at| scene((at % n) as f64 / n as f64, (at / n) as f64 / n as f64))
         .collect();

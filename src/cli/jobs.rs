@@ -77,7 +77,7 @@ pub fn watch(
 }
 
 pub fn print(run: &Run, json: bool) -> Printed {
-    run.notes.iter().for_each(|note| eprintln!("note: {note}"));
+    run.notes.iter().for_each(|note| terminal::note(note));
     if json {
         run.problems.iter().for_each(|problem| eprintln!("problem: {problem}"));
     }

@@ -41,7 +41,7 @@ impl Source {
                 "leave out `--data` and `--bind`",
             ));
         }
-        model.notes().iter().for_each(|note| eprintln!("note: {note}"));
+        model.notes().iter().for_each(|note| super::terminal::note(note));
         Ok(model)
     }
 

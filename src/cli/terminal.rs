@@ -1,7 +1,8 @@
 //! Standard error, and Ctrl-C.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use langevin::{Cancel, Progress};
@@ -51,6 +52,14 @@ pub fn take_over() {
 pub fn defer_interruption() -> Cancel {
     IS_ABRUPT.store(false, Ordering::Relaxed);
     HAS_COME.clone().into()
+}
+
+/// Shows a note, unless it has been shown.
+pub fn note(text: &str) {
+    static SHOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SHOWN.lock().is_ok_and(|mut shown| shown.insert(text.into())) {
+        eprintln!("note: {text}");
+    }
 }
 
 pub fn show(progress: Progress) {

@@ -20,6 +20,7 @@ const MOST_ROWS: usize = 100;
 const MOST_PLOTTED: usize = 12;
 const MOST_PAIRED: usize = 5;
 const MOST_MAPS: usize = 6;
+const LONGEST_NOTE: usize = 2000;
 
 /// So many of the variables with the lowest ESS are shown, and as many with the highest R-hat.
 const WORST: usize = 2;
@@ -97,7 +98,7 @@ fn verdict(run: &Run) -> Markup {
             ul { @for problem in &run.problems { li { (problem) "." } } }
         }
         @for line in run.heading() { p.heading { (line) } }
-        @for note in &run.notes { p.note { "Note: " (note) "." } }
+        @for note in &run.notes { p.note { "Note: " (note.chars().take(LONGEST_NOTE).collect::<String>()) @if note.chars().count() > LONGEST_NOTE { "…" } @else { "." } } }
     }
 }
 
@@ -125,7 +126,7 @@ fn marginals(run: &Run, chosen: &[usize]) -> Markup {
         (shown(chosen.len(), run))
         @if has_chains { p.note {
             "Ranks: a row for each of up to " (plots::RANKED) " chains, from the lowest rank to the highest. Mixed chains are pale; red is an \
-             excess and blue a lack. Traces: the middle 90% of all chains, and " (plots::TRACED) " of them."
+             excess and blue a lack. Traces: the middle 90% of all chains, and " (plots::TRACED) " of them. Both take the chains with the lowest and the highest mean, and some evenly between."
         } }
         div class=(if has_chains { "stack" } else { "row" }) { @for &index in chosen {
             @let (variable, values) = (&run.variables[index], run.held.get_index(index).unwrap_or_default());

@@ -35,10 +35,13 @@ fn tint(RGBColor(r, g, b): RGBColor, share: f64) -> RGBColor {
     RGBColor(r, g, b)
 }
 
-/// Up to `most` of so many chains, spread evenly.
-fn some(chains: usize, most: usize) -> impl ExactSizeIterator<Item = usize> {
-    let count = most.min(chains);
-    (0..count).map(move |i| i * chains / count + i % 2 * usize::from(chains >= 2 * count))
+/// Up to `most` chains, evenly from that with the lowest mean to that with the highest.
+fn some(values: &[f64], chains: usize, most: usize) -> impl Iterator<Item = usize> + use<> {
+    let sums: Vec<f64> =
+        (0..chains).map(|chain| values[chain..].iter().step_by(chains).sum()).collect();
+    let (mut order, count) = (Vec::from_iter(0..chains), most.min(chains));
+    order.sort_by(|&a, &b| sums[a].total_cmp(&sums[b]));
+    (0..count).map(move |i| order[i * (chains - 1) / (count - 1).max(1)])
 }
 
 pub fn histogram(values: &[f64]) -> Markup {
@@ -80,10 +83,12 @@ pub fn ranks(values: &[f64], chains: usize) -> Markup {
         }
         shares
     };
-    let rows: Vec<_> = some(chains, RANKED).map(row).collect();
+    let rows: Vec<_> = some(values, chains, RANKED).map(row).collect();
+    // Short chains are uneven by chance.
+    let contrast = (((values.len() / chains) as f64 / RANK_BINS as f64).sqrt() / 8.0).min(0.5);
     let colour = |x: f64, y: f64| {
         let excess = rows[(y * rows.len() as f64) as usize][(x * RANK_BINS as f64) as usize] - 1.0;
-        if excess > 0.0 { tint(RED, excess / 2.0) } else { tint(INK, -excess / 2.0) }
+        tint(if excess > 0.0 { RED } else { INK }, contrast * excess.abs())
     };
     Frame { size: SIZE, ranges: [[0.0, 1.0]; 2], has_left_axis: false }
         .draw(Some(&colour), |_| Ok(()))
@@ -108,9 +113,12 @@ pub fn traces(values: &[f64], chains: usize, thinning: usize) -> Markup {
             Vec::from_iter(low.into_iter().chain(high.into_iter().rev())),
             BLACK.mix(0.12),
         )])?;
-        for (chain, colour) in
-            some(chains, TRACED).zip([INK, RED, RGBColor(60, 150, 90), RGBColor(220, 150, 30)])
-        {
+        for (chain, colour) in some(values, chains, TRACED).zip([
+            INK,
+            RED,
+            RGBColor(60, 150, 90),
+            RGBColor(220, 150, 30),
+        ]) {
             chart.draw_series(LineSeries::new(line(&|row| row[chain]), colour.mix(0.6)))?;
         }
         Ok(())

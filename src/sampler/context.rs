@@ -136,6 +136,9 @@ impl Context<'_, '_> {
         mut notes: Vec<String>,
         mut attempt: impl FnMut(&Processor, Vec<String>) -> Attempt<T> + Send,
     ) -> Result<T> {
+        if !self.is_pilot {
+            notes.splice(..0, self.model.notes().iter().cloned());
+        }
         loop {
             match processor.install(|| attempt(&processor, notes.clone())) {
                 Ok(result) => return Ok(result),

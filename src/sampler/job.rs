@@ -23,15 +23,6 @@ pub fn sample(model: &Model, settings: &Settings) -> Result<Run> {
     Job::new(settings).sample(model)
 }
 
-/// [`sample`], calling `progress` now and then.
-pub fn sample_with_progress(
-    model: &Model,
-    settings: &Settings,
-    progress: impl Fn(Progress) + Sync,
-) -> Result<Run> {
-    Job::new(settings).on_progress(&progress).sample(model)
-}
-
 /// One run of any method, with hooks for the host.
 ///
 /// ```

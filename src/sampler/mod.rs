@@ -33,7 +33,7 @@ pub use chains::{ChainState, Chains, evaluate};
 pub use context::{Batch, Cancel};
 pub use family::Sampler;
 pub use gradient::check_gradient;
-pub use job::{Job, sample, sample_with_progress};
+pub use job::{Job, sample};
 pub use particles::{Bridge, Diffusion, Event, Process};
 pub use plan::shader;
 pub use processor::{BackendChoice, Hardware, Precision, Processor};

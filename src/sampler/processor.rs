@@ -7,15 +7,19 @@ use serde::{Deserialize, Serialize};
 
 use super::halves::Halves;
 use crate::adapt::MetricForm;
-use crate::backend::{Backend, Engine};
+use crate::backend::{Backend, Engine, tiles};
 use crate::cpu::Cpu;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Adapter, Device, Gpu};
 use crate::ir::Callee;
+use crate::math::row::TILE;
 use crate::model::Model;
 use crate::wgsl::{Job, Layout, Shader};
 
 const MOST_THREADS: usize = 1024;
+
+/// The positions, gradients and memories of all chains.
+const MOST_STATE: usize = 250_000_000;
 
 /// The kind of hardware.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -241,6 +245,30 @@ impl Processor {
         Ok(shader)
     }
 
+    /// Refuses chains past the limit on state, or for which the system will not promise the memory.
+    fn check_memory(&self, Engine { program, kernel, .. }: &Engine, chains: usize) -> Result<()> {
+        let size = if self.precision() == Precision::F64 { 8 } else { 4 };
+        let numbers = chains * (2 * program.dim + kernel.kind.needs(program.dim).memory);
+        // Warm-up holds two copies of the chains in f64, and each thread has the slots of a tile.
+        let threads = if self.device.is_some() {
+            0
+        } else {
+            self.pool.current_num_threads().min(tiles(chains))
+        };
+        let bytes = numbers * (size + 16) + threads * program.slots * TILE * size;
+        let cause = if numbers > MOST_STATE {
+            format!("the chains' state has {numbers} numbers, past the limit of {MOST_STATE}")
+        } else if std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes).is_err() {
+            format!(
+                "the chains need {:.1} GB of memory, which this process cannot have",
+                bytes as f64 / 1e9
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::input(cause, "use fewer `--chains` or `--threads`"))
+    }
+
     /// A back end for up to `chains` chains, and its layout if it is a GPU.
     pub(super) fn start(
         &self,
@@ -252,6 +280,7 @@ impl Processor {
         if let (Some(callee @ Callee::Wgsl(_)), None) = (engine.program.callee(), &self.device) {
             return Err(misplaced(callee));
         }
+        self.check_memory(engine, chains)?;
         let mut layout = None;
         let mut start = |part: u64, chains: usize| -> Result<Box<dyn Backend>> {
             // Each half of an ensemble numbers its chains from 0.

@@ -8,6 +8,7 @@ use zarrs::array::{Array, ArrayBuilder, CodecOptions, Element, data_type};
 use zarrs::filesystem::FilesystemStore;
 use zarrs::group::GroupBuilder;
 use zarrs::metadata::NodeMetadata;
+use zarrs::metadata::v3::AdditionalFieldV3;
 use zarrs::metadata_ext::group::consolidated_metadata::ConsolidatedMetadata;
 
 use super::fields::{Field, axes};
@@ -197,11 +198,15 @@ pub fn describe(folder: &Folder, manifest: &Manifest, before: Option<usize>) -> 
         }
         all.metadata.insert(name.into(), NodeMetadata::Group(group.metadata().clone()));
     }
-    let mut root = GroupBuilder::new()
+    // zarr-python takes the members of a group to be neighbours.
+    let mut all = serde_json::Value::from(all);
+    all.sort_all_objects();
+    let consolidated = [("consolidated_metadata".into(), AdditionalFieldV3::new(all, false))];
+    let root = GroupBuilder::new()
         .attributes(manifest.attributes())
+        .additional_fields(consolidated.into())
         .build(store.clone(), "/")
         .map_err(|error| failed(&error))?;
-    root.set_consolidated_metadata(Some(all));
     root.store_metadata().map_err(|error| failed(&error))?;
     folder.publish(ROOT)
 }

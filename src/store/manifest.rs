@@ -122,7 +122,13 @@ impl Manifest {
                 *value = serde_json::from_str(text).map_err(|error| damaged(path, error))?;
             }
         }
-        serde_json::from_value(all.into()).map_err(|error| damaged(path, error))
+        let manifest: Self =
+            serde_json::from_value(all.into()).map_err(|error| damaged(path, error))?;
+        let sizes =
+            manifest.variables.iter().flat_map(|field| &field.shape).chain([&manifest.chunk_draws]);
+        let is_sound = sizes.into_iter().all(|&size| size > 0)
+            && (manifest.run.chains > 0 || manifest.run.draws == 0);
+        is_sound.then_some(manifest).ok_or_else(|| damaged(path, "one of its sizes is 0"))
     }
 
     /// The number of its first chain in the whole run.

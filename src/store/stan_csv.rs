@@ -108,7 +108,7 @@ impl Stored {
             "model_name": "model",
             "method": { "value": "sample", "sample": {
                 "num_samples": draws, "num_warmup": run.warmup, "save_warmup": false, "thin": 1, "num_chains": chains,
-                "algorithm": { "value": "hmc", "hmc": {} },
+                "algorithm": { "value": "hmc", "hmc": { "max_depth": 0 } },
             }},
             "id": 1,
             "random": { "seed": run.seed },

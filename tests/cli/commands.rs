@@ -157,3 +157,11 @@ fn blocks_and_terms_find_their_variables() {
     // The mean of a standard normal beyond 10.
     assert_near(&run["variables"][2]["mean"], 10.0981, 0.01);
 }
+
+#[test]
+fn completions_know_the_commands_and_their_flags() {
+    for shell in ["bash", "zsh", "fish"] {
+        let script = langevin(&format!("completions {shell}"), &[]).stdout;
+        assert!(script.contains("anneal") && script.contains("checkpoint-seconds"), "{shell}");
+    }
+}

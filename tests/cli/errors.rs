@@ -125,3 +125,55 @@ fn combinations_that_would_be_wrong() {
         assert_refused(&format!("sample {line}"), &[], &[part]);
     }
 }
+
+/// Each is refused before its memory is taken, so a cap of 8 GB changes nothing.
+#[cfg(target_os = "linux")]
+#[test]
+fn input_past_a_limit_is_refused_under_a_cap() {
+    let deep = format!(
+        "parameters {{ real x; }} model {{ x ~ normal({}0{}, 1); }}",
+        "(".repeat(9999),
+        ")".repeat(9999)
+    );
+    let (long, wide) = (" ".repeat(5 << 20), format!("y{}\n1\n", ",x".repeat(100_001)));
+    let files = [
+        ("deep.stan", &deep[..]),
+        ("long.stan", &long),
+        ("long.wgsl", &long),
+        ("wide.csv", &wide),
+        ("y.stan", "data { int N; vector[N] y; }"),
+        ("endless.stan", "transformed data { while (1) for (i in 1 : 1000) {} }"),
+        (
+            "calls.stan",
+            "functions { real f(real x) { return f(x); } } transformed data { real y = f(1); }",
+        ),
+        ("huge.stan", "transformed data { matrix[100000, 100000] m; }"),
+        ("many.stan", "parameters { vector[2000000000] x; }"),
+        (
+            "work.stan",
+            "parameters { real x; } model { for (i in 1 : 100000) target += sum(sin(rep_vector(x, 100000))); }",
+        ),
+    ];
+    let place = crate::Place::new(&files);
+    let lines = [
+        "sample y.stan --data wide.csv",
+        "sample y.stan --data /dev/zero",
+        "sample normal:dim=2000000",
+        "sample normal --chains 99999999999",
+        "sample normal:dim=1000 --chains 4000000",
+        "sample normal:dim=32 --chains 1000000 --sampler manifold --warmup 0",
+        "anneal normal:dim=1000 --chains 100000 --draws 100000",
+    ];
+    let programs = files.iter().filter(|(name, _)| !["y.stan", "wide.csv"].contains(name));
+    for line in lines
+        .map(String::from)
+        .into_iter()
+        .chain(programs.map(|(name, _)| format!("sample {name}")))
+    {
+        let done = place.run_after("ulimit -v 8000000", &line);
+        assert_eq!(done.status, 2, "{line}: {}", done.stderr);
+    }
+    let done =
+        place.run_after("ulimit -v 1500000", "sample normal:dim=1000 --chains 90000 --threads 2");
+    assert!(done.status == 2 && done.stderr.contains("GB of memory"), "{}", done.stderr);
+}

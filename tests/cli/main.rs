@@ -60,13 +60,19 @@ impl Place {
     }
 
     fn run(&self, line: &str) -> Finished {
-        let (output, text) =
-            (self.command(line).output().unwrap(), |bytes| String::from_utf8(bytes).unwrap());
-        Finished {
-            status: output.status.code().unwrap(),
-            stdout: text(output.stdout),
-            stderr: text(output.stderr),
-        }
+        Finished::of(&mut self.command(line))
+    }
+
+    /// Runs `line` in a shell that has run `prelude`.
+    #[cfg(unix)]
+    fn run_after(&self, prelude: &str, line: &str) -> Finished {
+        let script = format!("{prelude}; exec '{}' {line}", env!("CARGO_BIN_EXE_langevin"));
+        Finished::of(
+            Command::new("sh")
+                .args(["-c", &script])
+                .current_dir(&self.0)
+                .env("WGPU_BACKEND", "noop"),
+        )
     }
 
     #[track_caller]
@@ -85,6 +91,15 @@ impl Place {
 }
 
 impl Finished {
+    fn of(command: &mut Command) -> Self {
+        let (output, text) = (command.output().unwrap(), |bytes| String::from_utf8(bytes).unwrap());
+        Self {
+            status: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
     #[track_caller]
     fn json(&self, status: i32) -> Value {
         assert_eq!(self.status, status, "{}", self.stderr);

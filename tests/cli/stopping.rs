@@ -86,14 +86,8 @@ fn a_full_disk_ends_with_1() {
     let place = Place::new(&[]);
     place.run("sample normal:dim=9 --seed 1 --draws 1000 --output whole");
     place.run("sample normal:dim=9 --seed 1 --draws 300 --output run");
-    let limited = format!(
-        "trap '' XFSZ; ulimit -f 400; exec '{}' resume run --draws 1000",
-        env!("CARGO_BIN_EXE_langevin")
-    );
-    let done =
-        Command::new("sh").args(["-c", &limited]).current_dir(place.path("")).output().unwrap();
-    assert_eq!(done.status.code(), Some(1));
-    assert!(String::from_utf8_lossy(&done.stderr).contains("could not be written"));
+    let done = place.run_after("trap '' XFSZ; ulimit -f 400", "resume run --draws 1000");
+    assert!(done.status == 1 && done.stderr.contains("could not be written"), "{}", done.stderr);
     assert_eq!(place.run("summary run --json").json(3)["draws"], 300);
     assert_eq!(place.run("resume run").status, 0);
     assert!(place.exported("run") == place.exported("whole"));

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+import arviz
 import numpy as np
 import xarray
 from conftest import BINARY
@@ -20,8 +21,6 @@ def shards(path):
 
 
 def test_shards_are_one_run(langevin, tmp_path):
-    import arviz
-
     langevin("sample banana --seed 1 --chains 65 --draws 500 --output run", launcher=MPIRUN)
     x = shards(tmp_path / "run")
     assert list(x["chain"]) == list(range(65))
@@ -55,7 +54,7 @@ def test_shards_in_different_modes_are_flagged(langevin, tmp_path, monkeypatch):
 
 
 def test_a_killed_rank_resumes(langevin, tmp_path):
-    line = "sample banana --seed 1 --draws 1500 --thin 200 --checkpoint-seconds 0.05 --output"
+    line = "sample banana --seed 1 --draws 1500 --thin 1000 --checkpoint-seconds 0.05 --output"
     job = subprocess.Popen([*MPIRUN, BINARY, *line.split(), "run"], cwd=tmp_path)
     while not (tmp_path / "run/shard-0001/langevin/checkpoint").exists():
         assert job.poll() is None
@@ -63,7 +62,7 @@ def test_a_killed_rank_resumes(langevin, tmp_path):
     ranks = subprocess.check_output(["pgrep", "-P", str(job.pid)]).split()
     os.kill(int(ranks[-1]), signal.SIGKILL)
     assert job.wait() != 0
-    assert langevin("summary run --json", status=3)["draws"] < 1500
+    assert "has not finished" in langevin("summary run --json", status=3)["problems"][0]
     langevin("resume run", launcher=MPIRUN)
     langevin(f"{line} whole", launcher=MPIRUN)
     assert shards(tmp_path / "run").equals(shards(tmp_path / "whole"))

@@ -103,7 +103,7 @@ impl Context<'_, '_> {
         let (given, most, warmup) =
             (self.given_particles(), most_chains(self.model), self.seconds());
         let factor = if processor.is_hardware_gpu() { GPU_FACTOR } else { 1 };
-        let affordable = (WORK_BUDGET / 5.0 / self.particle_work(size)) as usize;
+        let affordable = ((WORK_BUDGET / 5.0 / self.particle_work(size)) as usize).min(most / 8);
         let mut count =
             given.unwrap_or((factor * affordable.clamp(FEW_PARTICLES, size.particles)).min(most));
         let mut gradients = before.gradient_evaluations;
