@@ -29,7 +29,7 @@ pub const GRADIENT_TAIL_LIMIT: f64 = 50.0;
 const QUARTILE_OVER_MEDIAN: f64 = 2.5;
 
 /// A short run sees only the mouth of a funnel. So past this, a fixed length earns no leniency.
-pub const SUSPECT_GRADIENT_TAIL: f64 = 15.0;
+const SUSPECT_GRADIENT_TAIL: f64 = 15.0;
 
 /// In fewer steps a healthy chain may by chance never move.
 const LEAST_STEPS_TO_STICK: usize = 50;

@@ -7,7 +7,7 @@ use rand::SeedableRng;
 
 use super::finish::{Outcome, Size};
 use super::population::{Population, Random, weight_ess};
-use super::reference::Reference;
+use super::reference::{Reference, SUSPECT_TAIL, funnel};
 use crate::backend::Engine;
 use crate::cpu::points;
 use crate::error::Result;
@@ -100,8 +100,13 @@ fn climb(
             mover.chains.retarget(target, count)?;
         } else {
             problems.extend(check(context, &mut mover, &stirred)?);
-            problems.extend(survey.steepness(&stirred.ensemble, &mover.chains.metric));
             population.log_mass += precision::shortfall(mover.chains)?;
+            let mut steepness = survey.steepness(&stirred.ensemble, &mover.chains.metric);
+            if steepness > SUSPECT_TAIL && funnel(steepness).is_none() {
+                steepness =
+                    survey.steepness(&mover.probe(&stirred.ensemble)?, &mover.chains.metric);
+            }
+            problems.extend(funnel(steepness));
         }
         population.follow(stirred.ensemble, target.offset);
     }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::finish::{Outcome, Size};
 use super::population::{Population, Random, weight_ess};
 
+use super::reference::funnel;
 use crate::adapt::Metric;
 use crate::backend::Engine;
 use crate::error::Result;
@@ -134,7 +135,7 @@ impl Paths<'_, '_> {
         let fault = precision::rounding_fault(&mut chains, true)?;
         problems.extend(fault.map(|why| context.too_coarse(&why)).transpose()?);
         problems.extend(self.missed_mode(&population));
-        problems.extend(self.survey.steepness(&chains.read()?, metric));
+        problems.extend(funnel(self.survey.steepness(&chains.read()?, metric)));
         let estimate = |value: f64| Some(if is_whole { value } else { f64::NAN });
         let run = Run {
             sampler: Sampler::Bridge,

@@ -28,7 +28,8 @@ const LEAST_ESS: f64 = 100.0;
 const WANTED_ERROR: f64 = 0.1;
 const MOST_ERROR: f64 = 0.35;
 
-const MOST_GROWTH: f64 = 16.0;
+const MOST_GROWTH: f64 = 8.0;
+const MOST_ATTEMPTS: u64 = 3;
 
 /// However costly the model, the budget allows this many gradients a particle.
 const LEAST_BUDGET_LEAPS: f64 = 2000.0;
@@ -127,7 +128,13 @@ impl Context<'_, '_> {
                         / if processor.is_software_gpu() { 20.0 } else { 1.0 }
                 }
             };
-            if given.is_none() && !is_final && shortfall > 1.0 && growth >= 2.0 && is_affordable {
+            if given.is_none()
+                && !is_final
+                && shortfall > 1.0
+                && growth >= 2.0
+                && is_affordable
+                && number < MOST_ATTEMPTS
+            {
                 count = (growth * count as f64) as usize;
                 continue;
             }
@@ -137,7 +144,7 @@ impl Context<'_, '_> {
             (run.warmup, run.gradient_evaluations) = (before.warmup, gradients);
             return Ok(self.report_draws(run, population, values)?);
         }
-        unreachable!("the population stops growing at the limit on chains")
+        unreachable!("the population stops growing after its last attempt")
     }
 
     /// Adds the problems of too few particles, and says how many times as many there should be.

@@ -19,7 +19,7 @@ use crate::ir::Real;
 use crate::model::Model;
 use crate::model::reduce::log_sum_exp;
 use crate::sampler::chains::Chains;
-use crate::sampler::checks::{GRADIENT_TAIL_LIMIT, SUSPECT_GRADIENT_TAIL, gradient_tail};
+use crate::sampler::checks::{GRADIENT_TAIL_LIMIT, gradient_tail};
 use crate::sampler::context::{Attempt, Context};
 use crate::sampler::method::Method;
 use crate::sampler::plan::{Counts, STARTS};
@@ -43,6 +43,9 @@ const MOST_OVERHANG: f64 = 1.5;
 /// The particles whose gradients are looked at, and the fewest that tell anything of a mode.
 const MOST_JUDGED: usize = 16_384;
 const LEAST_JUDGED: usize = 32;
+
+/// No Gaussian has a gradient tail above this.
+pub const SUSPECT_TAIL: f64 = 12.0;
 
 const MOST_DENSE_COVER: usize = 128;
 
@@ -103,6 +106,15 @@ impl Context<'_, '_> {
     }
 }
 
+/// The problem that so great a `steepness` shows, if any.
+pub fn funnel(steepness: f64) -> Option<String> {
+    (steepness > GRADIENT_TAIL_LIMIT).then(|| {
+        "the target is far steeper in some places than in others, as in a funnel, so its narrow part is \
+         missed. Write hierarchical parameters in non-centred form"
+            .into()
+    })
+}
+
 fn noise(dim: usize, count: usize, random: &mut Random) -> Mat<f64> {
     Mat::from_fn(dim, count, |_, _| random.sample(StandardNormal))
 }
@@ -130,9 +142,9 @@ impl Survey {
         best.into_iter().map(|(_, index)| index).collect()
     }
 
-    /// The problem of a funnel, if the particles of `ensemble` show one. Modes may
+    /// How much steeper the steepest places are than the usual, among the particles of `ensemble`. Modes may
     /// differ in steepness by right, so each is judged under its own metric.
-    pub(super) fn steepness(&self, ensemble: &Ensemble, metric: &Metric) -> Option<String> {
+    pub(super) fn steepness(&self, ensemble: &Ensemble, metric: &Metric) -> f64 {
         let ensemble = ensemble
             .select((0..ensemble.chains()).step_by(ensemble.chains().div_ceil(MOST_JUDGED)));
         let (owners, gradients) = (
@@ -154,13 +166,7 @@ impl Survey {
         // A funnel that the survey has cut into pieces is only suspect in each.
         let squares: Vec<f64> =
             (0..ensemble.chains()).map(|particle| ensemble.squared_gradient(particle)).collect();
-        let worst =
-            if worst > SUSPECT_GRADIENT_TAIL { worst.max(gradient_tail(&squares)) } else { worst };
-        (worst > GRADIENT_TAIL_LIMIT).then(|| {
-        "the target is far steeper in some places than in others, as in a funnel, so its narrow part is \
-         missed. Write hierarchical parameters in non-centred form"
-            .into()
-    })
+        if worst > SUSPECT_TAIL { worst.max(gradient_tail(&squares)) } else { worst }
     }
 
     /// The mean and the covariance of all modes, weighed alike.

@@ -1,22 +1,30 @@
 //! Moving the particles of a population after it has been resampled. No particle is ever replaced.
 
 use super::WarmUp;
-use crate::adapt::cloud;
+use crate::adapt::{cloud, quantile};
 use crate::backend::Ensemble;
 use crate::error::Result;
+use crate::kernel::Mode;
 
 /// Particles have forgotten their starts when doubling their steps takes no coordinate this much farther.
 /// Distances count by their roots, so that a few jumps between modes do not hide that. Diffusion gives
 /// 2^¼ = 1.19, and this is a correlation of 0.2 with the start.
 const LEVELLED: f64 = 1.095;
+const STEADY: f64 = 0.8;
 
-/// Growth past this, after the most steps, is near to that of free diffusion.
-const SPREADING: f64 = 1.14;
+/// Particles that have not forgotten their starts may only be slow. If they are also this many times as
+/// far apart as before, they had not found the target.
+const SPREADING: f64 = 1.5;
 
 /// Separate modes would ask for paths that reach from one to the next.
 const MOST_WIDTH_IN_STEPS: f64 = 12.0;
 
 const WATCHED: usize = 2048;
+
+/// A probe follows so many particles, for so many snapshots so far apart.
+const PROBES: usize = 256;
+const SNAPSHOTS: usize = 64;
+const STEPS_APART: usize = 16;
 
 pub struct Stirred {
     pub ensemble: Ensemble,
@@ -43,6 +51,22 @@ impl WarmUp<'_> {
         Ok(())
     }
 
+    /// Snapshots of some of the particles in `ensemble` over many more steps, which reach places that a
+    /// ladder has no time for.
+    pub fn probe(&mut self, ensemble: &Ensemble) -> Result<Ensemble> {
+        self.chains.restore(
+            &ensemble.select((0..ensemble.chains()).step_by(ensemble.chains().div_ceil(PROBES))),
+        )?;
+        let (mut seen, trajectory) = (Ensemble::default(), self.tuner.trajectory());
+        while seen.chains() < SNAPSHOTS * self.chains.count
+            && (seen.chains() == 0 || self.has_time())
+        {
+            self.chains.step(Mode::Sample, STEPS_APART, &trajectory)?;
+            seen.extend(&self.chains.read()?, 0..self.chains.count);
+        }
+        Ok(seen)
+    }
+
     /// Takes exact steps from `positions` until they are forgotten, or up to about so many leaps.
     pub fn stir(&mut self, positions: &[f64], most_leaps: usize) -> Result<Stirred> {
         let dim = self.chains.model.dim();
@@ -50,6 +74,7 @@ impl WarmUp<'_> {
         self.chains.place(positions, &vec![0.0; count])?;
         let (mut steps, mut leaps, mut before) = (0, 0.0, vec![0.0; dim]);
         loop {
+            let step_size = self.tuner.step_size;
             for _ in 0..steps.max(2) {
                 steps += 1;
                 leaps += self.tuner.trajectory().mean_leaps();
@@ -66,11 +91,18 @@ impl WarmUp<'_> {
             let growth =
                 |i: usize| if before[i] > 0.0 { distances[i] / before[i] } else { f64::INFINITY };
             let worst = (0..dim).max_by(|&a, &b| growth(a).total_cmp(&growth(b))).unwrap_or(0);
-            if growth(worst) < LEVELLED || 2.0 * leaps > most_leaps as f64 || !self.has_time() {
-                return Ok(Stirred {
-                    ensemble,
-                    spreading: (growth(worst) > SPREADING).then_some(worst),
-                });
+            // A step that has shrunk takes them no farther either.
+            let is_level = growth(worst) < LEVELLED && self.tuner.step_size > STEADY * step_size;
+            if is_level || 2.0 * leaps > most_leaps as f64 || !self.has_time() {
+                let width = |positions: &[f64]| {
+                    let [low, high] = [0.05, 0.95].map(|share| {
+                        quantile(positions[worst..].iter().step_by(dim).copied(), share)
+                    });
+                    high - low
+                };
+                let is_spreading =
+                    !is_level && width(&ensemble.positions) > SPREADING * width(positions);
+                return Ok(Stirred { ensemble, spreading: is_spreading.then_some(worst) });
             }
             before = distances;
         }
