@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use zarrs::array::{Array, ArrayBuilder, CodecOptions, Element, data_type};
-use zarrs::filesystem::FilesystemStore;
+use zarrs::filesystem::{FilesystemStore, FilesystemStoreOptions};
 use zarrs::group::GroupBuilder;
 use zarrs::metadata::NodeMetadata;
 use zarrs::metadata::v3::AdditionalFieldV3;
 use zarrs::metadata_ext::group::consolidated_metadata::ConsolidatedMetadata;
+use zarrs::storage::{Bytes, StoreKey, WritableStorageTraits};
 
+use super::chunk::Chunk;
 use super::fields::{Field, axes};
 use super::folder::{Folder, ROOT, damaged, unwritable};
 use super::manifest::Manifest;
@@ -29,6 +31,10 @@ const METRIC: &str = "inv_metric";
 
 /// The numbers in a chunk of a coordinate.
 const COORDINATE_CHUNK: usize = 4096;
+
+/// Chunks of this many bytes go past the page cache, where the disk allows that. Filling it would take
+/// longer than the writes.
+const LEAST_DIRECT_BYTES: usize = 4 << 20;
 
 /// An array of draws.
 pub struct Series {
@@ -97,6 +103,24 @@ pub fn series(path: &Path, manifest: &Manifest, draws: usize) -> Result<Vec<Seri
     manifest.variables.iter().map(|field| (POSTERIOR, field)).chain(stats).map(series).collect()
 }
 
+/// The same for writing chunks, of a run of any length.
+pub fn writable_series(folder: &Folder, manifest: &Manifest) -> Result<Vec<Series>> {
+    let mut options = FilesystemStoreOptions::default();
+    options.direct_io(true);
+    let direct = FilesystemStore::new_with_options(folder.staging(), options).ok().map(Arc::new);
+    let works = |store: &Arc<FilesystemStore>| {
+        StoreKey::new("probe").is_ok_and(|key| store.set(&key, vec![0].into()).is_ok())
+    };
+    let mut all = series(&folder.staging(), manifest, u32::MAX as usize)?;
+    let row_bytes = size_of::<f64>() * manifest.run.chains * manifest.chunk_draws;
+    let mut large =
+        all.iter_mut().filter(|series| series.width * row_bytes >= LEAST_DIRECT_BYTES).peekable();
+    if let Some(direct) = direct.filter(|store| large.peek().is_some() && works(store)) {
+        large.for_each(|series| series.zarr = series.zarr.with_storage(direct.clone()));
+    }
+    Ok(all)
+}
+
 impl Series {
     fn indices(&self, chunk: usize) -> Vec<u64> {
         let mut indices = vec![0; self.zarr.dimensionality()];
@@ -104,9 +128,13 @@ impl Series {
         indices
     }
 
-    /// Writes a whole chunk, which lies by chain, draw and element.
-    pub fn write(&self, folder: &Folder, chunk: usize, values: &[f64]) -> Result<()> {
-        write_chunk(&self.zarr, folder, &self.indices(chunk), values)
+    pub fn write(&self, folder: &Folder, index: usize, chunk: &Chunk) -> Result<()> {
+        let indices = self.indices(index);
+        // SAFETY: the array's one codec is that of bytes in this machine's order, and the chunk is whole.
+        let stored =
+            unsafe { self.zarr.store_encoded_chunk(&indices, Bytes::from_owner(chunk.clone())) };
+        stored.map_err(|error| unwritable(&folder.path, error))?;
+        folder.publish(self.zarr.chunk_key(&indices).as_str())
     }
 
     pub fn read(&self, path: &Path, chunk: usize) -> Result<Vec<f64>> {

@@ -4,6 +4,7 @@
 //! metadata, which alone says how many draws there are. So a run that is killed at any moment is whole.
 
 mod arrays;
+mod chunk;
 mod export;
 mod fields;
 mod folder;

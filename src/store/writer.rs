@@ -9,8 +9,9 @@ use rayon::prelude::*;
 
 use super::Output;
 use super::arrays::{self, POSTERIOR, STATS, Series, TUNING};
+use super::chunk::Chunk;
 use super::fields::{Field, fields, name_arrays};
-use super::folder::{self, Folder};
+use super::folder::{self, Folder, unwritable};
 use super::manifest::{Manifest, State};
 use crate::diagnostics::significant;
 use crate::error::Result;
@@ -36,11 +37,8 @@ const LEAST_CHUNK_DRAWS: usize = 64;
 /// The time between checkpoints is at least this many times what one takes.
 const SPACING: u32 = 20;
 
-/// The chains that are transposed together, so that each cache line is read once.
-const STRIPE: usize = 16;
-
 /// The chunk of each series.
-type Chunks = Vec<Vec<f64>>;
+type Chunks = Vec<Chunk>;
 
 pub struct Writer {
     output: Output,
@@ -98,10 +96,9 @@ impl Writer {
         writer.prepare()?;
         if !draws.is_multiple_of(each) {
             let stored = arrays::series(&path, &writer.manifest, draws)?;
-            writer.chunks = stored
-                .iter()
-                .map(|series| series.read(&path, draws / each))
-                .collect::<Result<_>>()?;
+            for (chunk, series) in writer.chunks.iter_mut().zip(stored) {
+                chunk.numbers().copy_from_slice(&series.read(&path, draws / each)?);
+            }
         }
         Ok(writer)
     }
@@ -111,16 +108,17 @@ impl Writer {
     }
 
     fn prepare(&mut self) -> Result<()> {
-        // These only write chunks, so their length is never read.
-        self.series =
-            arrays::series(&self.folder().staging(), &self.manifest, u32::MAX as usize)?.into();
-        self.chunks = self.blank();
+        self.series = arrays::writable_series(self.folder(), &self.manifest)?.into();
+        self.chunks = self.blank()?;
         Ok(())
     }
 
-    fn blank(&self) -> Chunks {
+    fn blank(&self) -> Result<Chunks> {
         let rows = self.manifest.run.chains * self.manifest.chunk_draws;
-        self.series.iter().map(|series| vec![0.0; rows * series.width]).collect()
+        let chunks = self.series.iter().map(|series| Chunk::new(rows * series.width));
+        chunks
+            .collect::<std::io::Result<_>>()
+            .map_err(|error| unwritable(&self.folder().path, error))
     }
 
     /// Waits for the chunks on their way to the disk, and returns their memory.
@@ -132,7 +130,7 @@ impl Writer {
     }
 
     fn write_full(&mut self) -> Result<()> {
-        let spare = self.settle()?.unwrap_or_else(|| self.blank());
+        let spare = self.settle()?.map_or_else(|| self.blank(), Ok)?;
         let full = std::mem::replace(&mut self.chunks, spare);
         let (series, folder) = (self.series.clone(), self.folder().clone());
         let index = self.draws / self.manifest.chunk_draws - 1;
@@ -156,6 +154,7 @@ impl Writer {
         }
         self.series.par_iter().zip(&mut self.chunks).try_for_each(|(series, chunk)| {
             chunk
+                .numbers()
                 .chunks_mut(each * series.width)
                 .for_each(|chain| chain[filled * series.width..].fill(f64::NAN));
             series.write(&folder, index, chunk)
@@ -239,7 +238,7 @@ impl Recorder for Writer {
             for (chunk, rows) in
                 self.chunks.iter_mut().zip(variables.chain([log_densities, &families]))
             {
-                transpose(rows, chunk, rows.len() / chains, each, self.draws % each);
+                chunk.put(rows, chains, each, self.draws % each);
             }
             self.draws += 1;
             if self.draws.is_multiple_of(each) {
@@ -292,23 +291,4 @@ impl Drop for Writer {
     fn drop(&mut self) {
         drop(self.settle());
     }
-}
-
-/// Puts `rows`, by element and then chain, at one `draw` of a `chunk` of so many `draws`.
-fn transpose(rows: &[f64], chunk: &mut [f64], width: usize, draws: usize, draw: usize) {
-    let chains = rows.len() / width;
-    let stripe = |(index, stripe): (usize, &mut [f64])| {
-        for (element, row) in rows.chunks_exact(chains).enumerate() {
-            for (chain, &value) in
-                stripe.chunks_exact_mut(draws * width).zip(&row[index * STRIPE..])
-            {
-                chain[draw * width + element] = value;
-            }
-        }
-    };
-    chunk
-        .par_chunks_mut(STRIPE * draws * width)
-        .enumerate()
-        .with_min_len((1 << 16) / (STRIPE * width) + 1)
-        .for_each(stripe);
 }

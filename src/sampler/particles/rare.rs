@@ -3,7 +3,6 @@
 //! Each level keeps the particles nearest to the event, and they then take exact Langevin steps in the
 //! target cut off at that level. The probability is the product of the shares kept.
 
-use faer::Col;
 use rand::SeedableRng;
 
 use super::anneal::{LAST_LEAPS, STAGE_LEAPS, check, ladder};
@@ -101,13 +100,9 @@ fn descend(
     for _ in 0..2 {
         population.follow(mover.stir(&population.positions, LAST_LEAPS)?.ensemble, target.offset);
     }
-    let centre = cloud::mean(&pilot.metric.columns(&population.positions));
+    let values = |positions: &[f64]| points::results(&model.report, positions, index);
     let scores = |population: &Population| {
-        Vec::from_iter(
-            points::results(&model.report, &population.positions, index)
-                .iter()
-                .map(|x| event.sign * x),
-        )
+        Vec::from_iter(values(&population.positions).iter().map(|x| event.sign * x))
     };
     let keep = |population: &mut Population,
                 scores: &[f64],
@@ -146,7 +141,7 @@ fn descend(
             &Program::clone(target).above(&model.report, index, event.sign, level).into(),
             count,
         )?;
-        mover.chains.metric = squeezed(&pilot.metric, &centre, &population.positions);
+        mover.chains.metric = squeezed(&pilot.metric, &population.positions, values);
         let stirred =
             mover.stir(&population.positions, if is_reached { LAST_LEAPS } else { STAGE_LEAPS })?;
         context.unless_cancelled()?;
@@ -181,15 +176,35 @@ fn next_level(scores: &[f64]) -> Option<f64> {
     Some(edge.midpoint(other)).filter(|level| level.is_finite() && *level < edge.max(other))
 }
 
-/// The metric with the width that `positions` have in the direction of their way from `centre`. A cut
-/// makes the target thin there, and leaves no trace in its gradients.
-fn squeezed(metric: &Metric, centre: &Col<f64>, positions: &[f64]) -> Metric {
-    let points = cloud::centred(metric.columns(positions), centre);
-    let way = metric.whiten(cloud::mean(&points).as_mat().to_owned());
+/// The metric with the width that `positions` have across the cut. A cut makes the target thin there, and
+/// leaves no trace in its gradients.
+///
+/// The direction is the variable's own slope. One taken from the particles would lean towards each of them,
+/// which in 100 dimensions raises a probability of 10⁻⁹ by 5%.
+fn squeezed(metric: &Metric, positions: &[f64], values: impl Fn(&[f64]) -> Vec<f64>) -> Metric {
+    const AT_ONCE: usize = 64;
+    let (points, variances) = (metric.columns(positions), metric.variances());
+    let (centre, mut slopes) = (cloud::mean(&points), Vec::new());
+    for first in (0..variances.len()).step_by(AT_ONCE) {
+        let steps = variances
+            .iter()
+            .enumerate()
+            .skip(first)
+            .take(AT_ONCE)
+            .map(|(i, variance)| (i, variance.sqrt() / 2.0));
+        let moved = |(i, step): (usize, f64)| {
+            centre.iter().enumerate().map(move |(j, x)| x + step * f64::from(i == j))
+        };
+        let ends = values(&Vec::from_iter(
+            steps.clone().flat_map(|(i, step)| [(i, step), (i, -step)]).flat_map(moved),
+        ));
+        slopes
+            .extend(ends.chunks(2).zip(steps).map(|(ends, (_, step))| (ends[0] - ends[1]) / step));
+    }
+    let way = metric.whiten_gradients(metric.columns(&slopes));
     let direction = &way / way.norm_l2();
     let along = metric.raw_gradients(direction.clone()).transpose() * points;
-    let size = (cloud::centred(along.clone(), &cloud::mean(&along)).squared_norm_l2()
-        / along.ncols() as f64)
-        .sqrt();
+    let squares = cloud::centred(along.clone(), &cloud::mean(&along)).squared_norm_l2();
+    let size = (squares / along.ncols() as f64).sqrt();
     if size.is_normal() { metric.stretched(direction, size) } else { metric.clone() }
 }

@@ -67,6 +67,18 @@ impl WarmUp<'_> {
         Ok(seen)
     }
 
+    /// Whether no force holds the particles together in coordinate `i`. In a proper target, the covariance
+    /// of a coordinate with its gradient is −1.
+    fn is_unconfined(&self, ensemble: &Ensemble, i: usize) -> bool {
+        let (metric, centre) = (&self.chains.metric, ensemble.mean()[i]);
+        let gradients = metric.raw_gradients(metric.columns(&ensemble.gradients));
+        let products = (0..ensemble.chains())
+            .map(|chain| (ensemble.position(chain)[i] - centre) * gradients[(i, chain)]);
+        let (sum, squares) =
+            products.fold((0.0, 0.0), |(sum, squares), x| (sum + x, squares + x * x));
+        sum - 3.0 * squares.sqrt() > -0.25 * ensemble.chains() as f64
+    }
+
     /// Takes exact steps from `positions` until they are forgotten, or up to about so many leaps.
     pub fn stir(&mut self, positions: &[f64], most_leaps: usize) -> Result<Stirred> {
         let dim = self.chains.model.dim();
@@ -100,8 +112,9 @@ impl WarmUp<'_> {
                     });
                     high - low
                 };
-                let is_spreading =
-                    !is_level && width(&ensemble.positions) > SPREADING * width(positions);
+                let is_spreading = !is_level
+                    && (width(&ensemble.positions) > SPREADING * width(positions)
+                        || self.is_unconfined(&ensemble, worst));
                 return Ok(Stirred { ensemble, spreading: is_spreading.then_some(worst) });
             }
             before = distances;
