@@ -12,7 +12,7 @@ use langevin::*;
 use rand::prelude::*;
 use rand_distr::{Poisson, StandardNormal};
 
-const SIZES: [usize; 3] = [20, 1_000, 10_000];
+const SIZES: [usize; 3] = [100, 1_000, 10_000];
 
 const PROGRAM: &str = "
     data { int N, K; matrix[N, K] X; array[N] int site, count; }
@@ -79,7 +79,7 @@ fn jobs(size: usize) -> Vec<(String, String, Work)> {
         ("report", "report run --output r.html --overwrite".into(), Box::new(|| Stored::open("run")?.report("r.html", true).map(drop))),
         ("export", "export run --output r.csv --overwrite".into(), Box::new(|| Stored::open("run")?.export(Format::Csv, "r.csv", true))),
         ("export --format stan-csv", "export run --format stan-csv --output stan --overwrite".into(), Box::new(|| Stored::open("run")?.export(Format::StanCsv, "stan", true))),
-        ("resume", format!("resume run --draws {}", size + size / 2), Box::new(move || longer().resume(&Model::from_target("normal:dim=25")?, "run").map(drop))),
+        ("resume", format!("resume run --model normal:dim=25 --draws {}", size + size / 2), Box::new(move || longer().resume(&Model::from_target("normal:dim=25")?, "run").map(drop))),
     ];
     let mut jobs = Vec::from(named.map(|(name, line, work)| (name.to_owned(), line, work)));
     for &sampler in &Sampler::value_variants()[1..] {

@@ -34,6 +34,16 @@ def evidence(_: Path) -> str:
     return table(["", "a run", "rms error", "time to an error of 0.01"], rows)
 
 
+def plain_write(path: Path, size: int, flags: list[str]) -> float:
+    """The bytes a second of `dd`."""
+    count, start = size >> 25, time.perf_counter()
+    words = ["if=/dev/zero", f"of={path}", "bs=32M", f"count={count}", "conv=fsync", *flags]
+    subprocess.run(["dd", *words], capture_output=True, check=True)
+    seconds = time.perf_counter() - start
+    path.unlink()
+    return (count << 25) / seconds
+
+
 def storing(data: Path) -> str:
     """4,096 chains of 100 parameters beside a plain write of as many bytes. Both wait for the disk."""
     job = "sample normal:dim=100 --chains=4096 --warmup=0 --step-size=0.7 --metric=unit".split()
@@ -51,12 +61,7 @@ def storing(data: Path) -> str:
         seconds, peak = measure(*job, f"--draws={draws}", "--output", path)
         size = sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
         shutil.rmtree(path)
-        block, start = os.urandom(1 << 25), time.perf_counter()
-        with open(path, "wb") as file:
-            file.writelines(block for _ in range(size // len(block)))
-            os.fsync(file.fileno())
-        disk = size // len(block) * len(block) / (time.perf_counter() - start)
-        path.unlink()
+        disk = max(plain_write(path, size, flags) for flags in [[], ["oflag=direct"]])
         times = [f"{plain:.2f} s", f"{seconds:.2f} s"]
         rates = [f"{figure(size / seconds)}B/s", f"{figure(disk)}B/s"]
         rows.append([f"{draws:,}", f"{figure(size)}B", *times, *rates, f"{peak:.0f} MiB"])

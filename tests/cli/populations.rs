@@ -64,6 +64,19 @@ fn what_cannot_be_trusted_ends_with_3() {
     }
 }
 
+/// Its particles find a plain, far out, that looks like one more mode.
+#[test]
+fn a_target_that_is_flat_to_one_side_never_passes() {
+    let program = "parameters { real a; } model { 1 ~ bernoulli_logit(a); }";
+    for seed in 1..=12 {
+        assert_eq!(
+            langevin(&format!("anneal m.stan --chains 4096 --seed {seed}"), &[("m.stan", program)])
+                .status,
+            3
+        );
+    }
+}
+
 #[test]
 fn malformed_events_and_mixtures_are_refused() {
     for (event, part) in [

@@ -28,7 +28,7 @@ const STEPS_APART: usize = 16;
 
 pub struct Stirred {
     pub ensemble: Ensemble,
-    /// A coordinate in which the particles were still spreading out.
+    /// A coordinate in which the particles were still spreading out, or free to.
     pub spreading: Option<usize>,
 }
 
@@ -67,16 +67,20 @@ impl WarmUp<'_> {
         Ok(seen)
     }
 
-    /// Whether no force holds the particles together in coordinate `i`. In a proper target, the covariance
-    /// of a coordinate with its gradient is −1.
-    fn is_unconfined(&self, ensemble: &Ensemble, i: usize) -> bool {
-        let (metric, centre) = (&self.chains.metric, ensemble.mean()[i]);
-        let gradients = metric.raw_gradients(metric.columns(&ensemble.gradients));
-        let products = (0..ensemble.chains())
-            .map(|chain| (ensemble.position(chain)[i] - centre) * gradients[(i, chain)]);
-        let (sum, squares) =
-            products.fold((0.0, 0.0), |(sum, squares), x| (sum + x, squares + x * x));
-        sum - 3.0 * squares.sqrt() > -0.25 * ensemble.chains() as f64
+    /// A coordinate in which no force holds the particles together. In a proper target with no walls, the
+    /// covariance of a coordinate with its gradient is −1.
+    fn unconfined(&self, ensemble: &Ensemble) -> Option<usize> {
+        let some =
+            ensemble.select((0..ensemble.chains()).step_by(ensemble.chains().div_ceil(WATCHED)));
+        let (metric, centre) = (&self.chains.metric, some.mean());
+        let gradients = metric.raw_gradients(metric.columns(&some.gradients));
+        (0..some.dim).find(|&i| {
+            let products = (0..some.chains())
+                .map(|chain| (some.position(chain)[i] - centre[i]) * gradients[(i, chain)]);
+            let (sum, squares) =
+                products.fold((0.0, 0.0), |(sum, squares), x| (sum + x, squares + x * x));
+            sum - 3.0 * squares.sqrt() > -0.25 * some.chains() as f64
+        })
     }
 
     /// Takes exact steps from `positions` until they are forgotten, or up to about so many leaps.
@@ -84,13 +88,16 @@ impl WarmUp<'_> {
         let dim = self.chains.model.dim();
         let count = positions.len() / dim;
         self.chains.place(positions, &vec![0.0; count])?;
-        let (mut steps, mut leaps, mut before) = (0, 0.0, vec![0.0; dim]);
+        let (mut steps, mut leaps, mut before, mut has_walls) = (0, 0.0, vec![0.0; dim], false);
         loop {
             let step_size = self.tuner.step_size;
             for _ in 0..steps.max(2) {
                 steps += 1;
                 leaps += self.tuner.trajectory().mean_leaps();
-                self.step((4.0 / steps as f64).min(1.0))?;
+                has_walls |= self
+                    .step((4.0 / steps as f64).min(1.0))?
+                    .iter()
+                    .any(|tally| tally.invalid > 0.0);
             }
             let (ensemble, mut distances) = (self.chains.read()?, vec![0.0; dim]);
             for chain in (0..count).step_by(count.div_ceil(WATCHED)) {
@@ -112,10 +119,12 @@ impl WarmUp<'_> {
                     });
                     high - low
                 };
-                let is_spreading = !is_level
-                    && (width(&ensemble.positions) > SPREADING * width(positions)
-                        || self.is_unconfined(&ensemble, worst));
-                return Ok(Stirred { ensemble, spreading: is_spreading.then_some(worst) });
+                let is_spreading =
+                    !is_level && width(&ensemble.positions) > SPREADING * width(positions);
+                let spreading = is_spreading
+                    .then_some(worst)
+                    .or_else(|| if has_walls { None } else { self.unconfined(&ensemble) });
+                return Ok(Stirred { ensemble, spreading });
             }
             before = distances;
         }
