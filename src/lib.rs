@@ -23,7 +23,8 @@
 //! | Steps under your own control, or on your own device | [`Chains`], [`Hardware::device`] |
 //! | A GPU beside the CPU | [`verify`], [`bench()`] |
 
-#![deny(missing_docs, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
+#![deny(missing_docs)]
+#![cfg_attr(not(test), deny(clippy::print_stdout, clippy::print_stderr, clippy::exit))]
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -46,7 +46,14 @@ def plain_write(path: Path, size: int, flags: list[str]) -> float:
 
 def storing(data: Path) -> str:
     """4,096 chains of 100 parameters beside a plain write of as many bytes. Both wait for the disk."""
-    job = "sample normal:dim=100 --chains=4096 --warmup=0 --step-size=0.7 --metric=unit".split()
+    job = [
+        "sample",
+        "normal:dim=100",
+        "--chains=4096",
+        "--warmup=0",
+        "--step-size=0.7",
+        "--metric=unit",
+    ]
     path, rows = data / "run.zarr", []
 
     def measure(*words: object) -> tuple[float, float]:

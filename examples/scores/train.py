@@ -5,6 +5,7 @@ gives at some points, which the tests hold langevin to.
 """
 
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,8 @@ def levels(rng: np.random.Generator, count: int) -> Array:
 def forward(weights: list[Array], x: Array, sigma: Array) -> tuple[Array, list[Array], list[Array]]:
     """The network's output, each layer's input, and the slope of each activation."""
     value = np.hstack([x / np.hypot(sigma, SIGMA_DATA), np.log(sigma) / 4]).astype(weights[0].dtype)
-    inputs, slopes = [], []
+    inputs: list[Array] = []
+    slopes: list[Array] = []
     for weight, bias in zip(weights[::2], weights[1::2], strict=True):
         inputs.append(value)
         linear = value @ weight.T + bias
@@ -51,7 +53,7 @@ def gradients(weights: list[Array], rng: np.random.Generator) -> list[Array]:
     clean, sigma = moons(rng, BATCH), levels(rng, BATCH)
     noisy = clean + sigma * rng.standard_normal(clean.shape)
     (output, inputs, slopes), (skip, out) = forward(weights, noisy, sigma), mixing(sigma)
-    back = ((output - (clean - skip * noisy) / out) / BATCH).astype(np.float32)
+    back: Array = ((output - (clean - skip * noisy) / out) / BATCH).astype(np.float32)
     found: list[Array] = []
     for layer in reversed(range(len(inputs))):
         found = [back.T @ inputs[layer], back.sum(axis=0), *found]
@@ -63,7 +65,7 @@ def gradients(weights: list[Array], rng: np.random.Generator) -> list[Array]:
 def train(rng: np.random.Generator) -> list[Array]:
     """Adam, with a rate that falls to nothing."""
     weights: list[Array] = []
-    for inputs, outputs in zip(WIDTHS, WIDTHS[1:], strict=False):
+    for inputs, outputs in pairwise(WIDTHS):
         weights.append(rng.normal(0, np.sqrt(2 / inputs), (outputs, inputs)).astype(np.float32))
         weights.append(np.zeros(outputs, np.float32))
     means, squares = [0 * each for each in weights], [0 * each for each in weights]

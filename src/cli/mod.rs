@@ -1,6 +1,7 @@
 //! The command line: flags in, text and an exit status out.
 
 mod args;
+mod command;
 mod compare;
 mod files;
 mod inspect;
@@ -14,8 +15,8 @@ mod terminal;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use args::Command;
 use clap::{CommandFactory, Parser};
+use command::Command;
 use langevin::{Error, Result};
 
 const FAILURE: u8 = 1;

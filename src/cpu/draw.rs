@@ -9,7 +9,6 @@ use crate::model::Model;
 impl Model {
     /// The draw at an unconstrained point, in the order of [`Model::variable_names`]. Generated
     /// quantities take their random numbers from `seed`.
-
     pub fn constrain(&self, point: &[f64], seed: u64) -> Result<Vec<f64>> {
         self.check_point(point)?;
         Variables::new(self, 1, seed).at(point)

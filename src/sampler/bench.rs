@@ -17,7 +17,7 @@ const LEAST_TIME: Duration = Duration::from_millis(200);
 
 const REPEATS: usize = 3;
 
-/// One line of [`bench`].
+/// One line of [`bench()`].
 #[derive(Clone, Debug, Serialize)]
 pub struct Throughput {
     /// GPU or CPU.

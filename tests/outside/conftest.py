@@ -18,7 +18,12 @@ def langevin(tmp_path):
     def run(line, status=0, launcher=()):
         words = [word.replace("MODELS", str(MODELS)) for word in line.split()]
         done = subprocess.run(
-            [*launcher, BINARY, *words], cwd=tmp_path, capture_output=True, text=True, timeout=600
+            [*launcher, BINARY, *words],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=600,
+            check=False,
         )
         assert done.returncode == status, done.stderr
         return json.loads(done.stdout) if "--json" in words and not launcher else done

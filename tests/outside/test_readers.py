@@ -34,7 +34,7 @@ def test_arviz_agrees_with_our_summary(langevin, tmp_path):
 
 
 def test_cmdstanpy_and_pandas_read_the_exports(langevin, tmp_path):
-    run, tree = sample(langevin, tmp_path)
+    _, tree = sample(langevin, tmp_path)
     stored = tree["posterior"]["m"].to_numpy()
     langevin("export run.zarr --format stan-csv --output stan")
     read = getattr(cmdstanpy, "from_output_files", cmdstanpy.from_csv)

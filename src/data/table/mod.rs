@@ -2,11 +2,12 @@
 //!
 //! 1. `sheet` finds the header by those names, and with it the separator, and gathers their columns.
 //! 2. `cells` reads a column as numbers or as labels.
-//! 3. `bind` makes variables of the columns, numbers the labels, and infers sizes.
+//! 3. `values` numbers the labels, and `bind` makes variables of the columns and infers sizes.
 
 mod bind;
 mod cells;
 mod sheet;
+mod values;
 
 /// A CSV or TSV file.
 #[derive(Debug, PartialEq)]
