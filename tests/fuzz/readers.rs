@@ -19,7 +19,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let model = match READER.as_str() {
         "stan" => Model::from_stan(text, &Data::default()),
         "json" => Data::from_json(text).and_then(|data| Model::from_stan(FOR_JSON, &data)),
-        _ => Model::from_stan(FOR_TABLES, &Data::from_table(text).with_binding("X", ["1", "a", "b"])),
+        _ => {
+            Model::from_stan(FOR_TABLES, &Data::from_table(text).with_binding("X", ["1", "a", "b"]))
+        }
     };
     drop(model.map_err(|error| error.to_string()));
 });
