@@ -72,7 +72,13 @@ pub struct RunArgs {
     )]
     keep: Vec<String>,
     /// The least time between checkpoints.
-    #[arg(long, default_value_t = 5.0, value_name = "S", help_heading = "Storing")]
+    #[arg(
+        long,
+        requires = "output",
+        default_value_t = 5.0,
+        value_name = "S",
+        help_heading = "Storing"
+    )]
     checkpoint_seconds: f64,
 }
 
@@ -181,6 +187,9 @@ pub struct ResumeArgs {
     /// The data's files, if they have moved.
     #[arg(long, value_name = "FILE")]
     pub data: Vec<PathBuf>,
+    /// The columns of variables, if they have changed.
+    #[arg(long, value_name = "NAME=COLUMNS")]
+    pub bind: Vec<String>,
     /// Print one JSON object in place of the table.
     #[arg(long)]
     pub json: bool,

@@ -49,7 +49,9 @@ pub fn bench(job: &JobArgs, chains: &[usize], settings: &Settings) -> Result<Pri
     let rows =
         langevin::bench(&model, &processors(job.hardware().for_model(&model)?)?, chains, settings)?;
     if rows.iter().any(|row| row.software_adapter) {
-        eprintln!("note: a software adapter runs on the CPU; its speed says nothing of a GPU's");
+        super::terminal::say(
+            "note: a software adapter runs on the CPU; its speed says nothing of a GPU's",
+        );
     }
     let row = |row: &Throughput| {
         [
@@ -69,7 +71,7 @@ fn processors(mut hardware: Hardware) -> Result<Vec<Processor>> {
     let (backend, precision) = (hardware.backend, hardware.precision);
     if backend == BackendChoice::Auto && precision != Precision::F64 {
         match langevin::adapters().is_empty() {
-            true => eprintln!("note: no adapter was found, so only the CPU is timed"),
+            true => super::terminal::say("note: no adapter was found, so only the CPU is timed"),
             false => hardware.backend = BackendChoice::Gpu,
         }
     }

@@ -68,7 +68,7 @@ pub fn watch(
     if let (Err(langevin::Error::Cancelled | langevin::Error::Device(_)), Some(path)) =
         (&run, path.filter(|path| path.exists()))
     {
-        eprintln!("note: `langevin resume {}` carries this run on", path.display());
+        terminal::say(format!("note: `langevin resume {}` carries this run on", path.display()));
     }
     let mut run = run?;
     run.seconds.compile += tracing;
@@ -79,7 +79,7 @@ pub fn watch(
 pub fn print(run: &Run, json: bool) -> Printed {
     run.notes.iter().for_each(|note| terminal::note(note));
     if json {
-        run.problems.iter().for_each(|problem| eprintln!("problem: {problem}"));
+        run.problems.iter().for_each(|problem| terminal::say(format!("problem: {problem}")));
     }
     let text = || {
         let problems: String =

@@ -48,7 +48,7 @@ pub fn main() -> ExitCode {
     let printed = match run(command) {
         Ok(printed) => printed,
         Err(error) => {
-            eprintln!("error: {error}");
+            terminal::say(format!("error: {error}"));
             return match error {
                 Error::Input(_) => BAD_INPUT,
                 Error::Cancelled => INTERRUPTED,
@@ -61,7 +61,7 @@ pub fn main() -> ExitCode {
     match stdout.write_all(printed.text.as_bytes()).and_then(|()| stdout.flush()) {
         // A reader such as `head` may leave early.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            eprintln!("error: the output could not be written: {error}");
+            terminal::say(format!("error: the output could not be written: {error}"));
             FAILURE.into()
         }
         _ if printed.is_trusted => ExitCode::SUCCESS,

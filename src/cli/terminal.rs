@@ -1,6 +1,8 @@
 //! Standard error, and Ctrl-C.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -29,7 +31,7 @@ impl Log for Stderr {
     fn log(&self, record: &Record) {
         if self.enabled(record.metadata()) {
             let prefix = if record.level() == Level::Warn { "warning: " } else { "" };
-            BAR.suspend(|| eprintln!("{prefix}{}", record.args()));
+            BAR.suspend(|| say(format!("{prefix}{}", record.args())));
         }
     }
 
@@ -54,11 +56,16 @@ pub fn defer_interruption() -> Cancel {
     HAS_COME.clone().into()
 }
 
+/// Shows a line. A log that is full or closed must not end the run.
+pub fn say(line: impl Display) {
+    _ = writeln!(std::io::stderr(), "{line}");
+}
+
 /// Shows a note, unless it has been shown.
 pub fn note(text: &str) {
     static SHOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     if SHOWN.lock().is_ok_and(|mut shown| shown.insert(text.into())) {
-        eprintln!("note: {text}");
+        say(format!("note: {text}"));
     }
 }
 

@@ -23,7 +23,8 @@ pub struct Device {
     pub loop_budget: usize,
     device: wgpu::Device,
     queue: wgpu::Queue,
-    layout: wgpu::BindGroupLayout,
+    layout: OnceLock<wgpu::BindGroupLayout>,
+
     /// Why the device was lost, or the first error that no scope caught.
     failure: Arc<OnceLock<String>>,
     /// The latest shaders, by their text and first entry point.
@@ -69,7 +70,7 @@ impl Device {
                 format!("the device allows a shader fewer than {STORAGE_BUFFERS} storage buffers");
             return Err(Error::input(cause, "request it with at least `wgpu::Limits::default()`"));
         }
-        let (layout, compiled) = (bindings::layout(&device), Mutex::default());
+        let (layout, compiled) = Default::default();
         let mut open = Self { adapter, loop_budget: 0, device, queue, layout, failure, compiled };
         open.loop_budget = open.guard(|| open.probe())?;
         Ok(open)
@@ -87,6 +88,11 @@ impl Device {
             Some(cause) => Err(failed(cause)),
             None => result.unwrap_or_else(|_| Err(failed("its driver stopped answering"))),
         }
+    }
+
+    /// It is made at its first use, which is guarded.
+    fn layout(&self) -> &wgpu::BindGroupLayout {
+        self.layout.get_or_init(|| bindings::layout(&self.device))
     }
 
     /// A pipeline for each entry point of `source`.
@@ -149,7 +155,7 @@ impl Device {
         let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
         let data = user.map(|user| bindings::user_layout(&self.device, user.buffers.len()));
         let layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            bind_group_layouts: &[Some(&self.layout), data.as_ref()]
+            bind_group_layouts: &[Some(self.layout()), data.as_ref()]
                 [..1 + usize::from(data.is_some())],
             ..Default::default()
         });
@@ -208,7 +214,7 @@ impl Device {
             uniforms.write(&[dispatch.params; 2]).expect("a vector grows to fit");
         }
         let params = self.upload(&uniforms.into_inner(), BufferUsages::UNIFORM);
-        let group = buffers.bind(&self.device, &self.layout, &params);
+        let group = buffers.bind(&self.device, self.layout(), &params);
         let mut encoder = self.device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
         if let Some(user) = buffers.user {

@@ -12,9 +12,9 @@ use std::path::Path;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::diagnostics::{Variable, fixed, significant};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::sampler::Run;
-use crate::store::{Field, Stored, check_unused, write_whole};
+use crate::store::{Field, Stored, check_unused, unwritable, write_whole};
 
 const MOST_ROWS: usize = 100;
 const MOST_PLOTTED: usize = 12;
@@ -33,9 +33,7 @@ impl Stored {
         let run = self.summary()?;
         let page = page(&run, self.fields()).into_string();
         write_whole(path, |file| {
-            file.write_all(page.as_bytes()).map_err(|error| {
-                Error::Storage(format!("{} could not be written: {error}", path.display()))
-            })
+            file.write_all(page.as_bytes()).map_err(|error| unwritable(path, error))
         })?;
         Ok(run)
     }

@@ -234,14 +234,17 @@ pub fn list_names<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
 
 /// The problem of shards that each passed their checks after so many `steps`, but disagree.
 #[cfg(feature = "store")]
-pub fn across_shards(variables: &[Variable], steps: usize) -> Option<String> {
+pub fn across_shards<'a>(
+    rhats: impl Iterator<Item = (&'a str, f64)>,
+    steps: usize,
+) -> Option<String> {
     let short = (STEPS_A_DRAW / steps as f64).min(SHORT_CHAIN_RHAT_EXCESS);
     let limit = 1.0 + FIXED_LENGTH_RHAT_EXCESS.max(short);
-    let high: Vec<&Variable> = variables.iter().filter(|variable| variable.rhat > limit).collect();
-    let worst = high.iter().map(|variable| variable.rhat).reduce(f64::max)?;
+    let (names, high): (Vec<&str>, Vec<f64>) = rhats.filter(|&(_, rhat)| rhat > limit).unzip();
+    let worst = high.into_iter().reduce(f64::max)?;
     Some(format!(
         "the shards disagree: R-hat across them is above {limit:.2} for {}, up to {worst:.3}. Take more \
          draws, or look for several modes with `langevin anneal`",
-        list_names(high.iter().map(|variable| variable.name.as_str()))
+        list_names(names.into_iter())
     ))
 }

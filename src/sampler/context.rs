@@ -53,7 +53,9 @@ type Receiver<'a> = Box<dyn FnMut(Batch) + Send + 'a>;
 pub struct Hooks<'a> {
     pub progress: Option<Box<dyn Fn(Progress) + Send + Sync + 'a>>,
     pub draws: Option<Mutex<Receiver<'a>>>,
-    pub cancel: Cancel,
+    /// The host's flags, and that of a future.
+    pub cancels: Vec<Cancel>,
+
     pub recorder: Option<Mutex<Box<dyn Recorder>>>,
 }
 
@@ -95,12 +97,15 @@ impl Context<'_, '_> {
     /// Reports progress, and says whether to go on.
     pub fn report(&self, progress: Progress) -> bool {
         self.hooks.progress.iter().for_each(|hook| hook(progress));
-        !self.hooks.cancel.is_cancelled()
-            && self.settings.max_seconds.is_none_or(|most| self.seconds() < most)
+        !self.is_cancelled() && self.settings.max_seconds.is_none_or(|most| self.seconds() < most)
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.hooks.cancels.iter().any(Cancel::is_cancelled)
     }
 
     pub fn unless_cancelled(&self) -> Result<()> {
-        if self.hooks.cancel.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+        if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
     /// Runs `work` on the recorder, if there is one.

@@ -173,7 +173,7 @@ impl Drawing<'_, '_> {
                 round.snapshot = round.goal.min(done + round.spacing);
             }
             let goes_on = context.report(Progress::Sampling(done, round.goal));
-            let is_cancelled = context.hooks.cancel.is_cancelled();
+            let is_cancelled = context.is_cancelled();
             let is_due = is_cancelled || context.record(|recorder| Ok(recorder.is_due()))?;
             if !overlaps || is_due || !goes_on || done == round.goal {
                 evidence.add_stretch(context, report, pending.take())?;

@@ -84,7 +84,7 @@ impl<'a> Job<'a> {
 
     /// Ends the job with [`Error::Cancelled`](crate::Error::Cancelled) soon after `cancel` is set.
     pub fn cancel_by(mut self, cancel: &Cancel) -> Self {
-        self.hooks.cancel = cancel.clone();
+        self.hooks.cancels.push(cancel.clone());
         self
     }
 
@@ -113,7 +113,8 @@ impl<'a> Job<'a> {
         self.run(&Task::Rare(event.clone()), model)
     }
 
-    /// Only warms up, for a host that takes the steps itself. Nothing checks that these chains mix.
+    /// Only warms up, for a host that takes the steps itself. Nothing checks that these chains mix, and there
+    /// are no draws to hand over or store.
     pub fn warm_up(self, model: &Model) -> Result<(Chains, Trajectory)> {
         self.hooks.within(&self.settings, model, markov::warm_up)
     }
@@ -193,6 +194,7 @@ impl Job<'static> {
         self,
         work: impl FnOnce(Self) -> T + Send + 'static,
     ) -> Background<T> {
-        Background::new(self.hooks.cancel.clone(), || work(self))
+        let own = Cancel::default();
+        Background::new(own.clone(), move || work(self.cancel_by(&own)))
     }
 }

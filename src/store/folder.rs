@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::arrays::{POSTERIOR, STATS, TUNING};
 use crate::error::{Error, Result};
 use crate::sampler::Shard;
 
@@ -42,7 +43,7 @@ pub fn part(path: &Path, shard: Option<Shard>) -> PathBuf {
     shard.map_or(path.into(), |shard| path.join(format!("shard-{:04}", shard.rank)))
 }
 
-fn entries(path: &Path) -> Vec<PathBuf> {
+pub fn entries(path: &Path) -> Vec<PathBuf> {
     let mut entries = Vec::from_iter(
         fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path()),
     );
@@ -50,12 +51,29 @@ fn entries(path: &Path) -> Vec<PathBuf> {
     entries
 }
 
+/// The rank that a shard's folder is named for.
+pub fn rank(shard: &Path) -> Option<usize> {
+    shard
+        .file_name()?
+        .to_str()?
+        .strip_prefix("shard-")
+        .filter(|digits| digits.len() == 4)?
+        .parse()
+        .ok()
+}
+
 /// The folders of all shards at `path`.
 pub fn shards(path: &Path) -> Vec<PathBuf> {
-    let is_shard = |entry: &PathBuf| {
-        entry.file_name().is_some_and(|name| name.to_string_lossy().starts_with("shard-"))
-    };
-    entries(path).into_iter().filter(|entry| is_shard(entry) && entry.is_dir()).collect()
+    entries(path).into_iter().filter(|entry| rank(entry).is_some() && entry.is_dir()).collect()
+}
+
+fn is_run(path: &Path) -> bool {
+    path.join(PRIVATE).join("lock").is_file()
+}
+
+/// Whether `path` is a folder with no file in it, as a run is before it has its lock.
+fn is_bare(path: &Path) -> bool {
+    path.is_dir() && entries(path).iter().all(|entry| entry.ends_with(PRIVATE) && is_bare(entry))
 }
 
 /// Refuses a `path` that holds anything which a new run may not replace.
@@ -64,13 +82,14 @@ pub fn check_free(path: &Path, shard: Option<Shard>, overwrite: bool) -> Result<
     let refuse = |path: &Path, cause: &str, remedy| {
         Err(Error::input(format!("{} {cause}", path.display()), remedy))
     };
-    let is_only_shards = |path: &Path| path.is_dir() && shards(path).len() == entries(path).len();
-    let is_run = own.join(PRIVATE).join("lock").is_file();
-    if shard.is_some() && path.exists() && !is_only_shards(path) {
+    // Other ranks are making their folders meanwhile, so the order of these looks matters.
+    let is_ours = |path: &Path| is_bare(path) || is_run(path);
+    let has_shards = |path: &Path| shards(path).iter().any(|shard| is_ours(shard));
+    if shard.is_some() && path.exists() && (is_run(path) || !is_bare(path) && !has_shards(path)) {
         refuse(path, "exists, and is not a run in shards", "remove it, or name another `--output`")
-    } else if !own.exists() || is_run && !own.join(ROOT).exists() && shards(own).is_empty() {
+    } else if !own.exists() || is_ours(own) && !own.join(ROOT).exists() && shards(own).is_empty() {
         Ok(())
-    } else if !is_run && !is_only_shards(own) && entries(own) != [own.join(PRIVATE)] {
+    } else if !is_run(own) && !has_shards(own) {
         refuse(own, "exists, and is not a run", "remove it, or name another `--output`")
     } else if !overwrite {
         refuse(own, "exists", "`langevin resume` carries it on, and `--overwrite` replaces it")
@@ -99,13 +118,19 @@ impl Folder {
         }
     }
 
-    /// Takes away an older run, unless one of its shards is being written.
+    /// Takes away an older run, unless one of its shards is being written. The user's own files stay.
     pub fn clear(&self) -> Result<()> {
-        shards(&self.path).iter().map(|shard| Self::lock(shard)).collect::<Result<Vec<_>>>()?;
-        let kept = [self.path.join(PRIVATE), self.private("lock")];
-        let all =
-            [self.path.join(ROOT)].into_iter().chain(entries(&self.path)).chain(entries(&kept[0]));
-        all.filter(|entry| !kept.contains(entry)).try_for_each(|entry| self.remove(&entry))
+        let shards = shards(&self.path).into_iter().filter(|shard| is_run(shard));
+        for shard in shards.map(|shard| Self::lock(&shard)).collect::<Result<Vec<_>>>()? {
+            shard.clear()?;
+            let path = shard.path.clone();
+            drop(shard);
+            self.remove(&path.join(PRIVATE))?;
+            _ = fs::remove_dir(path);
+        }
+        let public = [ROOT, POSTERIOR, STATS, TUNING].map(|name| self.path.join(name));
+        let all = public.into_iter().chain(entries(&self.path.join(PRIVATE)));
+        all.filter(|entry| *entry != self.private("lock")).try_for_each(|entry| self.remove(&entry))
     }
 
     pub fn remove(&self, entry: &Path) -> Result<()> {
@@ -152,6 +177,11 @@ pub fn load<T: DeserializeOwned>(path: &Path, name: &str) -> Result<Option<T>> {
     }
 }
 
+/// Where a file is written before it takes its name.
+pub fn aside(path: &Path) -> PathBuf {
+    path.with_added_extension("langevin-partial")
+}
+
 /// Gives `path` all that `write` writes, or leaves it as it was.
 pub fn write_whole(
     path: &Path,
@@ -163,7 +193,7 @@ pub fn write_whole(
         let mut file = BufWriter::new(File::create(path).map_err(failed)?);
         return write(&mut file).and_then(|()| file.flush().map_err(failed));
     }
-    let aside = path.with_added_extension("partial");
+    let aside = aside(path);
     let mut file = BufWriter::with_capacity(1 << 20, File::create(&aside).map_err(failed)?);
     let written = write(&mut file).and_then(|()| {
         file.flush()

@@ -17,6 +17,9 @@ use crate::sampler::{Init, MetricChoice, Run, Settings, Shard};
 /// would misread, and keep reading the older forms.
 pub const FORMAT: u64 = 1;
 
+/// More than the limits on chains and variables allow in one draw.
+const MOST_CHUNK_NUMBERS: f64 = 2e8;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Manifest {
     pub langevin_format: u64,
@@ -124,11 +127,15 @@ impl Manifest {
         }
         let manifest: Self =
             serde_json::from_value(all.into()).map_err(|error| damaged(path, error))?;
-        let sizes =
-            manifest.variables.iter().flat_map(|field| &field.shape).chain([&manifest.chunk_draws]);
-        let is_sound = sizes.into_iter().all(|&size| size > 0)
-            && (manifest.run.chains > 0 || manifest.run.draws == 0);
-        is_sound.then_some(manifest).ok_or_else(|| damaged(path, "one of its sizes is 0"))
+        let Self { variables, chunk_draws, run, .. } = &manifest;
+        let size = |field: &Field| field.shape.iter().map(|&size| size as f64).product::<f64>();
+        let chunk =
+            variables.iter().map(size).sum::<f64>() * *chunk_draws as f64 * run.chains as f64;
+        let is_sound = variables.iter().all(|field| size(field) > 0.0)
+            && *chunk_draws > 0
+            && chunk <= MOST_CHUNK_NUMBERS
+            && (run.chains > 0 || run.draws == 0);
+        is_sound.then_some(manifest).ok_or_else(|| damaged(path, "no run has its sizes"))
     }
 
     /// The number of its first chain in the whole run.
@@ -177,7 +184,7 @@ pub fn readable(settings: &Settings) -> Value {
 }
 
 /// Hashes of the model and of its data. Those of numbers do not depend on how a file wrote them. A model
-/// with no text is known by its names, and by its gradient at one point.
+/// with no text is known by its names, and by its gradients near the origin and far from it.
 fn fingerprints(model: &Model) -> Result<[String; 2]> {
     let (mut source, mut data) = (Sha256::new(), Sha256::new());
     let mut text =
@@ -189,9 +196,17 @@ fn fingerprints(model: &Model) -> Result<[String; 2]> {
         user.buffers.iter().flatten().for_each(|word| data.update(word.to_le_bytes()));
     } else {
         model.variable_names().iter().for_each(|name| text(name));
-        let (value, gradient) = model
-            .evaluate(&Vec::from_iter((0..model.dim()).map(|i| 0.3 + 0.1 * (i % 7) as f64)))?;
-        text(&format!("{value:.8e} {:.8e}", gradient.iter().map(|slope| slope.abs()).sum::<f64>()));
+        for scale in [0.1, 1.0, -1.0, 10.0, -10.0, 1e3] {
+            let mut point =
+                Vec::from_iter((0..model.dim()).map(|i| scale * (0.3 + 0.1 * (i % 7) as f64)));
+            // That of a score is its noise level.
+            point.last_mut().into_iter().for_each(|last| *last = last.abs());
+            let (value, gradient) = model.evaluate(&point)?;
+            text(&format!(
+                "{value:.7e} {:.7e}",
+                gradient.iter().map(|slope| slope.abs()).sum::<f64>()
+            ));
+        }
     }
     Ok([source, data]
         .map(|hash| hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect()))

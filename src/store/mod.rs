@@ -23,7 +23,7 @@ pub use export::Format;
 pub(crate) use fields::Field;
 pub use reader::Stored;
 #[cfg(feature = "report")]
-pub(crate) use {export::check_unused, folder::write_whole};
+pub(crate) use {export::check_unused, folder::unwritable, folder::write_whole};
 
 use crate::error::Result;
 use crate::model::Model;

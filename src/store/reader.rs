@@ -12,6 +12,9 @@ use super::manifest::Manifest;
 use crate::error::{Error, Result};
 use crate::sampler::Sampler;
 
+/// The settings that shards of one run need not share. With no `--seed`, each draws its own.
+const MAY_DIFFER: [&str; 6] = ["hardware", "shard", "seed", "draws", "min_ess", "max_seconds"];
+
 /// A run on disk, as it stood when it was opened. Its shards count as one run, of the draws that all have.
 pub struct Stored {
     pub(super) path: PathBuf,
@@ -48,8 +51,8 @@ impl Stored {
             }
             let identity = |own: &Manifest| {
                 let kept = Vec::from_iter(own.variables.iter().map(|field| field.name.clone()));
-                let target = ["prox", "temperature", "sampler", "step_size", "thin"]
-                    .map(|key| own.settings[key].clone());
+                let mut target = own.settings.as_object().cloned().unwrap_or_default();
+                target.retain(|key, _| !MAY_DIFFER.contains(&key.as_str()));
                 (
                     own.model_sha256.clone(),
                     own.data_sha256.clone(),
@@ -59,7 +62,13 @@ impl Stored {
                     serde_json::json!(own.task),
                 )
             };
-            if identity(&part.manifest) != identity(first) {
+            let is_in_place = |part: &Part| {
+                part.manifest.shard.map(|shard| shard.rank) == folder::rank(&part.path)
+            };
+            if identity(&part.manifest) != identity(first)
+                || !is_in_place(&part)
+                || !is_in_place(&parts[0])
+            {
                 let cause = format!(
                     "{} and {} are of different runs",
                     parts[0].path.display(),

@@ -16,7 +16,7 @@ use crate::model::Model;
 use crate::sampler::bookmark::{Bookmark, Recorder};
 use crate::sampler::evidence::room_for_draws;
 use crate::sampler::job::Task;
-use crate::sampler::{BackendChoice, Hardware, Job, Run, Settings, Shard};
+use crate::sampler::{BackendChoice, Hardware, Job, Processor, Run, Settings, Shard};
 use crate::score::Score;
 
 impl Job<'_> {
@@ -92,7 +92,10 @@ impl Job<'_> {
                 "make a new run with more particles",
             ));
         }
-        settings.own_share()?.0.check(model)?;
+        // Nothing is changed for a request that cannot be met.
+        let own = settings.own_share()?.0;
+        own.check(model)?;
+        Processor::open(&own.hardware.for_model(model)?)?;
         let mut bookmark = match folder::load::<Bookmark>(path, LATEST)? {
             _ if part.manifest.run.chains == 0 => None,
             None => folder::load(path, START)?,

@@ -1,26 +1,52 @@
 //! CmdStan's files: one for each chain, with matrices by column, and the comments that its readers expect.
 
 use std::fs::{self, File};
-use std::io::Write;
-use std::path::Path;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde_json::json;
 
 use super::arrays;
 use super::export::{as_text, lines};
-use super::folder::unwritable;
+use super::folder::{aside, entries, unwritable};
 use super::reader::Stored;
 use crate::error::Result;
 
 const STEM: &str = "chain";
 
+const WRITTEN_BY: &str = "# written_by = langevin";
+
 /// The release whose format this is.
 const STAN_VERSION: [&str; 3] = ["2", "37", "0"];
+
+fn is_export(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let number =
+        name.strip_suffix(".csv").and_then(|stem| stem.strip_prefix(STEM)?.strip_prefix('_'));
+    let is_signed =
+        |file| BufReader::new(file).lines().take(4).flatten().any(|line| line == WRITTEN_BY);
+    number.is_some_and(|number| number.parse::<usize>().is_ok())
+        && File::open(file).is_ok_and(is_signed)
+}
+
+fn config_of(file: &Path) -> PathBuf {
+    file.with_file_name(format!("{}_config.json", file.file_stem().unwrap_or_default().display()))
+}
 
 impl Stored {
     /// A population is written as one chain. The files take their names only once all are whole.
     pub(super) fn export_stan(&self, folder: &Path) -> Result<()> {
+        self.write_stan(folder).inspect_err(|_| {
+            let is_partial = |file: &PathBuf| *file == aside(&file.with_extension(""));
+            entries(folder)
+                .into_iter()
+                .filter(is_partial)
+                .for_each(|file| _ = fs::remove_file(file));
+        })
+    }
+
+    fn write_stan(&self, folder: &Path) -> Result<()> {
         let is_population = self.sampler().is_population();
         let (chains, draws) = if is_population {
             (1, self.chains() * self.draws())
@@ -29,7 +55,7 @@ impl Stored {
         };
         // The numbers are padded, so that the order of the names is that of the chains.
         let name = |chain: usize| format!("{STEM}_{:01$}.csv", chain + 1, chains.to_string().len());
-        let aside = |chain: usize| folder.join(name(chain)).with_added_extension("partial");
+        let aside = |chain: usize| aside(&folder.join(name(chain)));
         let failed = |error| unwritable(folder, error);
         let append = |chain: usize, bytes: &[u8]| {
             File::options()
@@ -49,7 +75,7 @@ impl Stored {
                 let [major, minor, patch] = STAN_VERSION;
                 let head = format!(
                     "# stan_version_major = {major}\n# stan_version_minor = {minor}\n# stan_version_patch = {patch}\n\
-                     # written_by = langevin\n# model = model\n# method = sample\n#   sample\n#     num_samples = {draws}\n\
+                     {WRITTEN_BY}\n# model = model\n# method = sample\n#   sample\n#     num_samples = {draws}\n\
                      #     num_warmup = {}\n#     save_warmup = 0\n#     thin = 1\n#     algorithm = hmc\n\
                      #       max_depth = 0\n#       metric = diag_e\n# id = {}\n# random\n#   seed = {}\n\
                      {header}# Adaptation terminated\n# Step size = {}\n\
@@ -90,15 +116,9 @@ impl Stored {
         );
         (0..chains).into_par_iter().try_for_each(|chain| append(chain, times.as_bytes()))?;
         // An earlier export may have had more chains.
-        for entry in fs::read_dir(folder).map_err(failed)?.flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let number = name
-                .strip_suffix(".csv")
-                .or(name.strip_suffix("_config.json"))
-                .and_then(|stem| stem.strip_prefix(STEM)?.strip_prefix('_'));
-            if number.is_some_and(|number| number.parse::<usize>().is_ok()) {
-                fs::remove_file(entry.path()).map_err(failed)?;
-            }
+        for file in entries(folder).into_iter().filter(|file| is_export(file)) {
+            fs::remove_file(&file).map_err(failed)?;
+            _ = fs::remove_file(config_of(&file));
         }
         (0..chains)
             .try_for_each(|chain| fs::rename(aside(chain), folder.join(name(chain))))
@@ -114,8 +134,7 @@ impl Stored {
             "random": { "seed": run.seed },
             "output": { "file": Vec::from_iter((0..chains).map(name)).join(",") },
         });
-        fs::write(folder.join(name(0).replace(".csv", "_config.json")), config.to_string())
-            .map_err(failed)
+        fs::write(config_of(&folder.join(name(0))), config.to_string()).map_err(failed)
     }
 
     /// Where each of Stan's columns is in a row, and their line of names.

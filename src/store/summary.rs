@@ -1,9 +1,11 @@
 //! The summary of a stored run, from its draws, and the verdict on all of its shards together.
 
+use ndarray::Array1;
+
 use super::arrays;
-use super::manifest::State;
+use super::manifest::{Manifest, State};
 use super::reader::{Part, Stored};
-use super::writer::SETTINGS;
+use super::writer::{LEFT_OUT, SETTINGS};
 use super::{Field, folder};
 use crate::error::Result;
 use crate::sampler::checks::across_shards;
@@ -19,17 +21,44 @@ impl Stored {
             (run.history, run.variances) = arrays::tuning(&first.path)?;
             self.add_statistics(first, &mut run)?;
         }
-        let checked = self
-            .fields()
-            .iter()
-            .filter(|field| field.first < self.manifest().checked)
-            .map(Field::len)
-            .sum();
         if self.started().count() > 1 {
-            let thin = self.manifest().settings["thin"].as_u64().unwrap_or(1) as usize;
-            run.problems.extend(across_shards(&run.variables[..checked], run.draws * thin));
+            run.problems.extend(self.joint_problems(&run)?);
         }
         Ok(Run { converged: run.problems.is_empty(), ..run })
+    }
+
+    /// What is wrong with the shards together, and with none alone.
+    fn joint_problems(&self, run: &Run) -> Result<Vec<String>> {
+        let Manifest { checked, settings, shard, .. } = self.manifest();
+        let checked =
+            self.fields().iter().filter(|field| field.first < *checked).map(Field::len).sum();
+        let (variables, mut left_out, mut least) = (&run.variables[..checked], Vec::new(), 0.0);
+        for part in self.started() {
+            let own: Option<Vec<(String, [f64; 3])>> = folder::load(&part.path, LEFT_OUT)?;
+            left_out.extend(own);
+            let own: Settings = folder::load(&part.path, SETTINGS)?.unwrap_or_default();
+            least = f64::max(least, own.least_ess() / shard.map_or(1, |shard| shard.count) as f64);
+        }
+        let unstored = left_out.iter().take(1).flatten().enumerate().map(|(index, (name, _))| {
+            let quantiles = left_out.iter().filter_map(|own| Some(own.get(index)?.1));
+            (name.as_str(), rhat_of_quantiles(&Vec::from_iter(quantiles)))
+        });
+        let rhats = variables.iter().map(|own| (own.name.as_str(), own.rhat)).chain(unstored);
+        let steps = run.draws * settings["thin"].as_u64().unwrap_or(1) as usize;
+        let mut problems = Vec::from_iter(across_shards(rhats, steps));
+        let ess = variables.iter().map(|own| own.ess_bulk.min(own.ess_tail)).fold(least, f64::min);
+        // A shard is cut to the length of the shortest, which may be left from a lesser run.
+        if ess < least
+            && problems.is_empty()
+            && run.problems.is_empty()
+            && !run.sampler.is_population()
+        {
+            problems.push(format!(
+                "together the shards have an effective sample size of {ess:.0}, less than one was asked for. \
+                 Lengthen them with `langevin resume --draws`"
+            ));
+        }
+        Ok(problems)
     }
 
     /// Why the draws cannot be trusted, if they cannot. Only shards need their draws to be read for that.
@@ -133,6 +162,14 @@ impl Stored {
         };
         Ok(())
     }
+}
+
+/// About the R-hat of shards with these 5%, 50% and 95% quantiles, by their places and their widths.
+fn rhat_of_quantiles(shards: &[[f64; 3]]) -> f64 {
+    let of = |pick: fn(&[f64; 3]) -> f64| Array1::from_iter(shards.iter().map(pick));
+    let (places, sds) = (of(|own| own[1]), of(|own| (own[2] - own[0]) / 3.29));
+    let within = sds.dot(&sds) / shards.len() as f64;
+    (1.0 + (places.var(0.0) + sds.var(0.0)) / within).sqrt()
 }
 
 /// Each shard's evidence or probability is unbiased, so their mean is.

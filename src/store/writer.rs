@@ -25,6 +25,9 @@ pub const SETTINGS: &str = "settings";
 pub const START: &str = "start";
 pub const LATEST: &str = "checkpoint";
 
+/// In a finished shard, the name and the quantiles of each checked variable that is not stored.
+pub const LEFT_OUT: &str = "left-out";
+
 /// The chunks of all arrays for the same draws take at most this, unless one draw has more. Shards share
 /// it, down to the second, since a reader holds a chunk of each.
 const CHUNK_BYTES: usize = 32 << 20;
@@ -275,6 +278,14 @@ impl Recorder for Writer {
 
     fn finish(&mut self, run: &Run) -> Result<()> {
         self.flush()?;
+        if self.settings.shard.is_some() && self.stored_width() < self.width {
+            let stored = self.stored();
+            let checked = run.variables.iter().take(self.manifest.checked).enumerate();
+            let left_out =
+                checked.filter(|(index, _)| stored.iter().all(|range| !range.contains(index)));
+            let quantiles = left_out.map(|(_, own)| (&own.name, [own.q5, own.q50, own.q95]));
+            self.folder().save(LEFT_OUT, &Vec::from_iter(quantiles))?;
+        }
         if run.draws >= self.manifest.run.draws {
             self.show(run, State::Finished, Some(self.manifest.run.draws))?;
         }

@@ -12,6 +12,9 @@ use crate::ir::{UserCall, UserShader};
 /// Put before each of the user's names.
 const PREFIX: &str = "user_";
 
+/// naga recurses down a chain of operators, and a longer one can overflow a thread's stack.
+const MOST_OPERATORS: usize = 500;
+
 /// The position is a thread's own array, and longer ones can lose the device.
 const MOST_DIM: u32 = 1024;
 
@@ -40,6 +43,7 @@ pub fn parse(origin: &str, text: &str, data: &Data, is_score: bool) -> Result<Pa
         return Err(Error::input(cause, "put its data in buffers"));
     }
     let source = Source { origin, text: text.trim_start_matches('\u{feff}') };
+    source.check_statements()?;
     let mut module = naga::front::wgsl::parse_str(source.text)
         .map_err(|error| rendered(error.emit_to_string_with_path(source.text, origin)))?;
     module.entry_points.clear();
@@ -49,11 +53,16 @@ pub fn parse(origin: &str, text: &str, data: &Data, is_score: bool) -> Result<Pa
             .map_err(|error| rendered(error.emit_to_string_with_path(source.text, origin)))?;
     let dim = source.dim(&module, is_score)?;
     let (buffers, notes) = source.bind(&mut module, data)?;
-    rename(&mut module);
+    rename(&mut module, entry(is_score).0);
     let source =
         naga::back::wgsl::write_string(&module, &info, naga::back::wgsl::WriterFlags::empty())
             .map_err(|error| Error::input(format!("{origin}: {error}"), "write plain WGSL"))?;
     Ok(Parsed { shader: UserShader { source, text: text.into(), buffers, is_score }, dim, notes })
+}
+
+/// The name and the signature of the function that we call.
+fn entry(is_score: bool) -> (&'static str, &'static str) {
+    if is_score { ("score", SCORE) } else { ("log_density", DENSITY) }
 }
 
 /// The error for one of naga's reports.
@@ -69,9 +78,28 @@ impl Source<'_> {
         Error::input(format!("{}:{line}: {cause}", self.origin), remedy)
     }
 
+    fn check_statements(&self) -> Result<()> {
+        let (mut operators, mut last) = (0, ' ');
+        for (at, c) in self.text.char_indices().filter(|(_, c)| !c.is_whitespace()) {
+            let is_binary =
+                "+-*/%&|^".contains(c) && (last.is_alphanumeric() || "_.)]".contains(last));
+            (operators, last) = (if c == ';' { 0 } else { operators + usize::from(is_binary) }, c);
+            if operators > MOST_OPERATORS {
+                let cause =
+                    format!("a statement has more than the limit of {MOST_OPERATORS} operators");
+                return Err(self.fault(
+                    (at..at + 1).into(),
+                    &cause,
+                    "use a loop, and put data in buffers",
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// The length of `x`, if the function that we call is as it should be.
     fn dim(&self, module: &Module, is_score: bool) -> Result<usize> {
-        let (name, signature) = if is_score { ("score", SCORE) } else { ("log_density", DENSITY) };
+        let (name, signature) = entry(is_score);
         let remedy = format!("define `{signature}`, with N from 1 to {MOST_DIM}");
         let mut functions = module.functions.iter();
         let Some((handle, function)) = functions.find(|(_, f)| f.name.as_deref() == Some(name))
@@ -160,12 +188,15 @@ impl Source<'_> {
     }
 }
 
-fn rename(module: &mut Module) {
+/// naga's writer takes `f_` for `f`, so no other name may come near that of the `entry`.
+fn rename(module: &mut Module, entry: &str) {
     let names = (module.functions.iter_mut().map(|(_, function)| &mut function.name))
         .chain(module.constants.iter_mut().map(|(_, constant)| &mut constant.name))
         .chain(module.overrides.iter_mut().map(|(_, constant)| &mut constant.name))
         .chain(module.global_variables.iter_mut().map(|(_, global)| &mut global.name));
-    names.flatten().for_each(|name| name.insert_str(0, PREFIX));
+    for name in names.flatten() {
+        *name = format!("{PREFIX}{}{name}", if name == entry { "" } else { "item_" });
+    }
     let types: Vec<_> = module.types.iter().map(|(handle, ty)| (handle, ty.clone())).collect();
     for (handle, Type { name, inner }) in types {
         // The names of built-in structures start with two underscores.

@@ -184,6 +184,16 @@ impl<'a> Binder<'a> {
     fn bind(mut self) -> Result<Data> {
         let mut groups: BTreeMap<&str, f64> = BTreeMap::new();
         let (mut entries, mut notes) = (Vec::new(), Vec::new());
+        for heading in
+            self.columns.keys().map(|&(sheet, column)| &self.sheets[sheet].headings[column])
+        {
+            if let Ok(number) = heading.parse::<f64>() {
+                notes.push(format!(
+                    "{} is the column of that name; `{number:+}` is a constant",
+                    quote(heading)
+                ));
+            }
+        }
         for (wanted, sources) in &self.found {
             let mut columns = Vec::new();
             for &source in sources {

@@ -3,14 +3,16 @@
 //! `1,234` is a fraction in half of the world and a whole number in the other half. Cells that can be
 //! read only one way decide: first those of the column, then those of the table.
 
+use std::collections::BTreeSet;
+
 use super::quote;
 use super::sheet::Sheet;
 use crate::error::Result;
 
 const MISSING: [&str; 10] = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", ".", "?", "-"];
 
-const YES: [&str; 4] = ["yes", "true", "y", "t"];
-const NO: [&str; 4] = ["no", "false", "n", "f"];
+/// The words for yes and for no. A column keeps to one row of them.
+const TRUTHS: [[[&str; 2]; 2]; 2] = [[["yes", "y"], ["no", "n"]], [["true", "t"], ["false", "f"]]];
 
 /// What parts a number from its fraction.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,8 +81,10 @@ impl Column {
             };
             return fault(row, &what, "fill it in, or take the row out");
         }
-        if cells().all(|cell| is_among(&YES, cell) || is_among(&NO, cell)) {
-            return Ok(Self::Truths(cells().map(|cell| is_among(&YES, cell).into()).collect()));
+        for [yes, no] in &TRUTHS {
+            if cells().all(|cell| is_among(yes, cell) || is_among(no, cell)) {
+                return Ok(Self::Truths(cells().map(|cell| is_among(yes, cell).into()).collect()));
+            }
         }
         if cells().all(|cell| readings(cell) == [None, None]) {
             return match cells().position(|cell| cell.contains([char::REPLACEMENT_CHARACTER, '\n']))
@@ -124,37 +128,38 @@ impl Column {
     }
 }
 
-/// The mark of a column whose cells could have either.
-pub fn choose_mark(sheet: &Sheet, index: usize, is_int: bool) -> Result<Mark> {
+/// The mark of a column whose cells could have either. The columns that the model takes have `shown` some.
+///
+/// Any other column may hold times or lists that look like numbers, so it only confirms the separator.
+pub fn choose_mark(
+    sheet: &Sheet,
+    index: usize,
+    is_int: bool,
+    shown: &BTreeSet<Mark>,
+) -> Result<Mark> {
     let has = |mark| sheet.column(index).position(|cell| cell.contains(mark));
-    let is_whole = |mark: usize| {
-        sheet.column(index).all(|cell| readings(cell)[mark].is_some_and(|x| x.fract() == 0.0))
-    };
+    let is_whole =
+        || sheet.column(index).all(|cell| readings(cell)[0].is_some_and(|x| x.fract() == 0.0));
     let [by_point, by_comma] = [Mark::Point, Mark::Comma].map(|mark| sheet.marks.contains(&mark));
-    let is_european = sheet.separator == b';';
-    Ok(match (has('.'), has(',')) {
+    let only = shown.first().filter(|_| shown.len() == 1);
+    Ok(match (only, has('.'), has(','), sheet.separator) {
         // Nobody writes whole numbers with three zeros after a decimal comma.
-        (None, Some(_)) if is_int && !by_comma => Mark::Point,
-        _ if is_int && is_european && !is_whole(0) => Mark::Comma,
-        _ if by_point != by_comma => {
-            if by_point {
-                Mark::Point
-            } else {
-                Mark::Comma
-            }
+        (_, None, Some(_), _) if is_int && !by_comma => Mark::Point,
+        (.., b';') if is_int && !is_whole() => Mark::Comma,
+        (Some(&mark), ..) => mark,
+        (_, Some(_), None, separator) if separator != b';' && !by_comma => Mark::Point,
+        (.., b',') if by_point && !by_comma => Mark::Point,
+        (_, None, Some(_), separator) if !by_point && (by_comma || separator == b';') => {
+            Mark::Comma
         }
-        (Some(_), None) if !by_comma => Mark::Point,
-        (None, Some(_)) if !by_point && is_european => Mark::Comma,
-        (point, comma) => {
+        (.., b';') if by_comma && !by_point => Mark::Comma,
+        (_, point, comma, _) => {
             let row = comma.or(point).unwrap_or(0);
             let cell = quote(sheet.column(index).nth(row).unwrap_or_default());
             let cause = format!("{cell} could have a decimal mark or a thousands separator");
-            return Err(sheet.fault(
-                row,
-                index,
-                &cause,
-                "save numbers with a decimal point and no separator",
-            ));
+            let remedy = "save numbers with a decimal point and no separator, and commas between cells; \
+                          or write one with more decimals";
+            return Err(sheet.fault(row, index, &cause, remedy));
         }
     })
 }

@@ -19,6 +19,21 @@ const MOST_WORDS: usize = 3;
 
 const MOST_COLUMNS: usize = 100_000;
 
+/// What begins a row that sums up the others, and how near to the end such rows stand.
+const TOTALS: [&str; 10] = [
+    "total",
+    "totals",
+    "grand total",
+    "sum",
+    "mean",
+    "average",
+    "summe",
+    "gesamt",
+    "totaal",
+    "totale",
+];
+const CLOSING_ROWS: usize = 5;
+
 pub struct Sheet<'a> {
     pub table: &'a Table,
     pub separator: u8,
@@ -74,8 +89,11 @@ fn find_header(text: &str, names: &[&str]) -> Option<(u8, usize)> {
             found.retain(|key| names.contains(key));
             found.sort();
             found.dedup();
+            // R's `write.table` gives row names no heading.
+            let widths =
+                width(row, separator)..=width(row, separator) + usize::from(separator == b' ');
             let same_width =
-                |(_, next): &(usize, StringRecord)| width(next, separator) == width(row, separator);
+                |(_, next): &(usize, StringRecord)| widths.contains(&width(next, separator));
             let fits = rows[at + 1..].iter().take(3).all(same_width);
             let is_prose = cells(row, separator).any(|cell| cell.split(' ').count() > MOST_WORDS);
             let score = (found.len(), fits, !is_prose);
@@ -132,6 +150,7 @@ impl<'a> Sheet<'a> {
             rows: Vec::new(),
             columns,
         };
+        let mut totals = Vec::new();
         while next(&mut row)? {
             let (filled, all) = (width(&row, separator), cells(&row, separator).count());
             if filled == 0 {
@@ -140,6 +159,13 @@ impl<'a> Sheet<'a> {
             sheet.rows.push(row.position().map_or(0, |start| start.byte() as u32));
             if filled > room || all < count {
                 return Err(sheet.misfit(filled.max(all), needed, &row));
+            }
+            if let Some((column, cell)) =
+                cells(&row, separator).enumerate().find(|(_, cell)| !cell.is_empty())
+                && let Some(word) =
+                    TOTALS.iter().find(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word))
+            {
+                totals.push((sheet.len() - 1, column.min(count - 1), word));
             }
             if sheet.rows.len() <= SEARCHED_ROWS {
                 sheet.marks.extend(cells(&row, separator).filter_map(Mark::shown_by));
@@ -152,6 +178,15 @@ impl<'a> Sheet<'a> {
         }
         if sheet.rows.is_empty() {
             return Err(Error::input(format!("{origin} has no rows below its header"), "add them"));
+        }
+        // A word that comes again is a label.
+        if let [(row, column, word), ref later @ ..] = totals[..]
+            && row > 0
+            && row + CLOSING_ROWS >= sheet.len()
+            && later.iter().all(|other| other.2 != word)
+        {
+            let remedy = "take it out; or, if it is an observation, give it another label";
+            return Err(sheet.fault(row, column, "this row seems to sum up the others", remedy));
         }
         Ok(sheet)
     }
@@ -182,11 +217,13 @@ impl<'a> Sheet<'a> {
         self.rows.len()
     }
 
-    /// The column called `name`. Spelling decides only among columns that are otherwise alike.
+    /// The column called `name`. Spelling decides only for a number, or among columns that are otherwise alike.
     pub fn find(&self, name: &str) -> Result<Option<usize>> {
         let key = plain(name);
         let mut found: Vec<usize> = (0..self.keys.len()).filter(|&i| self.keys[i] == key).collect();
-        if found.iter().any(|&i| self.headings[i] == name) {
+        if name.parse::<f64>().is_ok_and(f64::is_finite)
+            || found.iter().any(|&i| self.headings[i] == name)
+        {
             found.retain(|&i| self.headings[i] == name);
         }
         match found[..] {
