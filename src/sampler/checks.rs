@@ -3,7 +3,7 @@
 use super::evidence::Evidence;
 use super::family::Sampler;
 use super::settings::Settings;
-use crate::adapt::{median, quantile};
+use crate::adapt::{Metric, median, quantile};
 use crate::diagnostics::Variable;
 use crate::model::Model;
 
@@ -31,6 +31,9 @@ const QUARTILE_OVER_MEDIAN: f64 = 2.5;
 /// A short run sees only the mouth of a funnel. So past this, a fixed length earns no leniency.
 const SUSPECT_GRADIENT_TAIL: f64 = 15.0;
 
+/// The edge of a light tail may be this many times as steep as a funnel.
+const CLIFF_ALLOWANCE: f64 = 5.0;
+
 /// In fewer steps a healthy chain may by chance never move.
 const LEAST_STEPS_TO_STICK: usize = 50;
 
@@ -43,6 +46,7 @@ pub struct Checks<'a> {
     pub model: &'a Model,
     pub settings: &'a Settings,
     pub evidence: &'a Evidence,
+    pub metric: &'a Metric,
     pub variables: &'a [Variable],
     /// Consecutive chains that shared a start.
     pub group: usize,
@@ -63,7 +67,9 @@ impl Checks<'_> {
         self.stability(&mut verdict);
         let Evidence { gradients, steepest, .. } = self.evidence;
         let is_judged = self.settings.minds_steepness() && !gradients.is_empty();
+        let points = || steepest.iter().map(|(_, position)| &position[..]);
         let tail = if is_judged { gradient_tail(gradients) } else { 0.0 };
+        let tail = allowing_for_cliffs(tail, self.model, self.metric, points());
         self.mixing(&mut verdict, tail);
         self.sticking(&mut verdict);
         if tail > GRADIENT_TAIL_LIMIT {
@@ -71,7 +77,7 @@ impl Checks<'_> {
                 "the target is far steeper at extreme {} than elsewhere (gradient tail {tail:.0}, \
                  limit {GRADIENT_TAIL_LIMIT}), as in a funnel, and one step size cannot explore both. \
                  Write hierarchical parameters in non-centred form, or tighten the priors on scales",
-                self.most_extreme(steepest.iter().map(|(_, position)| &position[..]))
+                self.most_extreme(points())
             ));
         }
         verdict
@@ -223,6 +229,32 @@ impl Checks<'_> {
 pub fn gradient_tail(squares: &[f64]) -> f64 {
     let share = |share| quantile(squares.iter().copied(), share);
     share(0.999) / share(0.75).min(QUARTILE_OVER_MEDIAN * share(0.5))
+}
+
+/// A gradient `tail`, made less if the `steepest` points are all on cliffs.
+///
+/// On the log scale a half-normal ends in one, and it hides no mass. A whole sd up the gradient from there,
+/// the density has barely begun to fall. In a funnel's neck or on a narrow ridge, it falls steeply.
+pub fn allowing_for_cliffs<'a>(
+    tail: f64,
+    model: &Model,
+    metric: &Metric,
+    mut steepest: impl Iterator<Item = &'a [f64]>,
+) -> f64 {
+    let slope = |point: &[f64]| {
+        Some(metric.whiten_gradients(metric.columns(&model.evaluate(point).ok()?.1)))
+    };
+    let rise = |point: &[f64]| {
+        let first = slope(point)?;
+        let above = metric.columns(point) + metric.colour(&first / first.norm_l2());
+        Some(
+            slope(above.col_as_slice(0))?.col(0).transpose() * first.col(0)
+                / first.squared_norm_l2(),
+        )
+    };
+    let is_cliff = tail > SUSPECT_GRADIENT_TAIL
+        && steepest.all(|point| rise(point).is_some_and(|rise| rise > -0.15));
+    if is_cliff { tail / CLIFF_ALLOWANCE } else { tail }
 }
 
 /// The first few names, and how many more there are.

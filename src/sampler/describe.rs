@@ -68,7 +68,7 @@ impl Run {
         match (self.converged, self.exact || self.chains == 0) {
             (true, true) => "All checks passed.",
             (true, false) if self.sampler == Sampler::Diffuse => {
-                "The solver has converged, but it is biased: its law is only as right as the score."
+                "A finer solver agrees, but no accept step makes these draws exact, and they are only as right as the score."
             }
             (true, false) => {
                 "The chains have mixed, but this sampler is biased: its law is not exactly the target."

@@ -82,8 +82,15 @@ impl Drawing<'_, '_> {
             let Round { goal, most, .. } = round;
             self.round(round, &report, &mut evidence)?;
             let mut variables = evidence.draws.summarise_some(0..model.reported);
-            let checks =
-                Checks { model, settings, evidence: &evidence, variables: &variables, group };
+            let metric = &self.chains.metric;
+            let checks = Checks {
+                model,
+                settings,
+                metric,
+                evidence: &evidence,
+                variables: &variables,
+                group,
+            };
             let Verdict { mut problems, shortfall, is_final } = checks.judge();
             problems.splice(..0, self.lost_mode.map(|position| checks.lost_mode(position)));
             let is_late = evidence.draws.len() < goal;

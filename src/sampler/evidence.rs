@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::model::Model;
 
 /// How many of the steepest points are remembered.
-const STEEPEST: usize = 8;
+pub const STEEPEST: usize = 8;
 
 /// The bytes for held draws, unless that leaves a variable fewer values than the second.
 const MEMORY: usize = 128 << 20;

@@ -18,6 +18,9 @@ const MOST_OPERATORS: usize = 500;
 /// The position is a thread's own array, and longer ones can lose the device.
 const MOST_DIM: u32 = 1024;
 
+/// WGSL does not promise NaN, so a log density this low marks a point outside the support.
+const OUTSIDE: f32 = -1e30;
+
 pub const MOST_WGSL_BYTES: usize = 1 << 20;
 
 const DENSITY: &str =
@@ -218,7 +221,10 @@ pub fn call_code(&UserCall { first, dim, .. }: &UserCall, is_score: bool) -> Vec
             format!("store({first}u + {dim}u, 0.0);"),
             format!("store({results}u + {length}u, 0.0);"),
         ],
-        false => vec![format!("store({first}u + {dim}u, {PREFIX}log_density(x, &gradient));")],
+        false => vec![
+            format!("let value = {PREFIX}log_density(x, &gradient);"),
+            format!("store({first}u + {dim}u, select(value, nan(), value <= {OUTSIDE:e}));"),
+        ],
     };
     [
         ["x", "gradient"].map(|name| format!("var {name} = array<f32, {length}>();")).into(),

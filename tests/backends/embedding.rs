@@ -80,6 +80,20 @@ pub fn wgsl_is_checked_and_sampled(hardware: &Hardware) {
     );
 }
 
+/// 1 plus an exponential. The helper's name is the entry's to naga's writer.
+pub fn wgsl_keeps_to_its_support(hardware: &Hardware) {
+    let source = "
+        fn log_density_(x: array<f32, 1>, gradient: ptr<function, array<f32, 1>>) -> f32 {
+            (*gradient)[0] = -1.0;
+            return select(-x[0], -1e30, x[0] < 0.0);
+        }
+        fn log_density(x: array<f32, 1>, gradient: ptr<function, array<f32, 1>>) -> f32 {
+            return log_density_(array(x[0] - 1.0), gradient);
+        }";
+    let run = converged(&Model::from_wgsl(source, &Data::default()).unwrap(), &settings(hardware));
+    assert_near("mean", run.variables[0].mean, 2.0, 0.07);
+}
+
 pub fn each_hand_written_model_keeps_to_its_back_end(gpu: &Hardware) {
     let is_refused = |model: Model, processor| {
         matches!(langevin::evaluate(&model, &processor, &[vec![0.0; 3]]), Err(Error::Input(_)))
@@ -158,6 +172,10 @@ pub fn every_job_can_be_cancelled(hardware: &Hardware) {
     let endless = Job::new(&Settings { draws: Some(1_000_000_000), ..settings(hardware) });
     drop(endless.spawn(move |job| sender.send(job.sample(&model)).is_ok()));
     assert!(matches!(receiver.recv().unwrap(), Err(Error::Cancelled)));
+
+    let shared = Cancel::default();
+    drop(Job::new(&settings(hardware)).cancel_by(&shared).spawn(|_| ()));
+    assert!(!shared.is_cancelled());
 }
 
 /// Some share a processor, and some open their own.
@@ -207,6 +225,10 @@ pub fn bad_input_is_an_error_and_no_panic(hardware: &Hardware) {
     assert!(
         refusal(wgsl(&WGSL.replace("x: array<f32, DIM>", "x: array<f32, 4>")))
             .contains("model:7: `log_density` has the wrong type")
+    );
+    let endless_sum = format!("return sum{}", " + sum".repeat(20_000));
+    assert!(
+        refusal(wgsl(&WGSL.replace("return sum", &endless_sum))).contains("model:15: a statement")
     );
     assert!(refusal(Model::from_wgsl(WGSL, &Data::default())).contains("`state`"));
 }

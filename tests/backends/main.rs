@@ -102,6 +102,8 @@ fn main() {
         populations::the_network_gives_its_trainers_scores,
         populations::six_sigma_has_its_probability,
         populations::other_events_have_theirs,
+        populations::heavy_tails_and_second_regions_are_found,
+        populations::the_bridge_fills_heavy_tails,
         embedding::the_callback_gets_every_draw,
         embedding::every_job_can_be_cancelled,
         embedding::samplers_run_at_once_from_threads,
@@ -153,6 +155,7 @@ fn main() {
         let own = cases![
             presets::each_step_matches_the_cpu,
             embedding::wgsl_is_checked_and_sampled,
+            embedding::wgsl_keeps_to_its_support,
             embedding::a_host_sees_the_positions_on_its_own_device
         ];
         add(&place, &hardware, &own, false);

@@ -264,6 +264,42 @@ pub fn other_events_have_theirs(hardware: &Hardware) {
     }
 }
 
+/// Langevin steps alone give a half, a half and a twelfth of these.
+pub fn heavy_tails_and_second_regions_are_found(hardware: &Hardware) {
+    for (program, event, exact) in [
+        ("parameters { real x; } model { x ~ student_t(3, 0, 1); }", "x > 1000", 1.1027e-9),
+        (
+            "parameters { real x; } model { target += log_mix(0.999, normal_lpdf(x | 0, 1), normal_lpdf(x | 0, 10)); }",
+            "x > 30",
+            1.3499e-6,
+        ),
+        (
+            "parameters { real a, b; } transformed parameters { real g = fmin(5 - a, 450 - b); }
+            model { a ~ normal(0, 1); b ~ normal(0, 100); }",
+            "g < 0",
+            2.8665e-7 + 3.3977e-6,
+        ),
+    ] {
+        let run = passed(job(hardware).rare(&stan(program), &event.parse().unwrap()));
+        assert_near(
+            event,
+            run.probability.unwrap(),
+            exact,
+            4.0 * run.probability_se.unwrap().min(0.1 * exact),
+        );
+    }
+}
+
+pub fn the_bridge_fills_heavy_tails(hardware: &Hardware) {
+    let model = stan("parameters { vector[3] x; } model { x ~ student_t(3, 0, 1); }");
+    let run = passed(job(hardware).bridge(&model, &Bridge::default()));
+    let draws = Vec::from_iter((0..3).flat_map(|i| run.held.get_index(i).unwrap()));
+    let (far, due) =
+        (draws.iter().filter(|x| x.abs() > 10.0).count(), 0.002128 * draws.len() as f64);
+    assert_near("draws beyond 10", far as f64, due, 4.0 * due.sqrt());
+    assert_evidence(&run, 0.0, 0.03);
+}
+
 pub fn pima_has_its_evidence(hardware: &Hardware) {
     let model = reference::model("pima");
     for run in [job(hardware).anneal(&model), job(hardware).bridge(&model, &Bridge::default())] {

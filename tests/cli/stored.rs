@@ -112,11 +112,81 @@ fn nothing_is_replaced_unasked() {
     place.refuses(&format!("{SAMPLE} --output run --overwrite --draws 0"), "--draws");
     place.refuses(&format!("{SAMPLE} --output . --overwrite"), "not a run");
     place.refuses(&format!("{SAMPLE} --output d.csv --overwrite"), "not a run");
-    place.refuses("export run --output d.csv", "--overwrite");
-    place.refuses("report run --output d.csv", "--overwrite");
+    for command in ["export", "report"] {
+        place.refuses(&format!("{command} run --output exported.csv"), "--overwrite");
+        place.refuses(&format!("{command} run --output d.csv --overwrite"), "own model or data");
+    }
     assert_eq!(place.exported("run"), before);
+
+    let own =
+        ["run/notes.txt", "set/shard-0000/rows", "code/langevin/README", "stan/chain_2024.csv"];
+    for file in own.map(|name| place.path(name)) {
+        fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(&file, "mine")).unwrap();
+    }
+    place.refuses("sample normal --output set --overwrite", "not a run");
+    place.refuses("sample normal --output code --overwrite", "not a run");
+    assert_eq!(place.run("export run --format stan-csv --output stan --overwrite").status, 0);
     place.run("sample normal --output run --overwrite --json").json(0);
     assert!(!place.path("run/posterior/mu").exists());
+    assert_eq!(place.run("export run --format stan-csv --output stan --overwrite").status, 0);
+    assert!(!place.path("stan/chain_1.csv").exists() && place.path("stan/chain_01.csv").exists());
+    assert!(own.iter().all(|name| place.path(name).exists()));
+}
+
+#[test]
+fn a_request_that_is_refused_changes_nothing() {
+    let place = place();
+    place.run(&format!("{SAMPLE} --bind y=y --output run")).json(0);
+    place.refuses("resume run --draws 9000 --threads 0", "--threads");
+    place.refuses("resume run --draws 9000 --adapter none", "adapter");
+    fs::write(place.path("d.json"), r#"{"N": 2, "y": [1, 2]}"#).unwrap();
+    assert_ne!(place.run("resume run --data d.json --json").json(0)["draws"], 9000);
+
+    let mixture = |far| {
+        fs::write(
+            place.path("s.json"),
+            format!(r#"{{"weights": [0.5, 0.5], "means": [[0], [{far}]], "sds": [1, 1]}}"#),
+        )
+    };
+    mixture(10).unwrap();
+    place.run("diffuse s.json --seed 1 --output noise --json").json(0);
+    mixture(20).unwrap();
+    place.refuses("resume noise", "has changed");
+}
+
+#[test]
+fn shards_are_judged_together() {
+    let two_modes = "parameters { real x, z; } model {
+        z ~ std_normal(); target += log_sum_exp(normal_lpdf(x | -20, 1), normal_lpdf(x | 20, 1)); }";
+    let place = Place::new(&[
+        ("m.stan", two_modes),
+        ("low.json", r#"{"x": -20}"#),
+        ("high.json", r#"{"x": 20}"#),
+    ]);
+    let as_rank = |rank: &str, line: &str| {
+        let mut command = place.command(&format!("sample {line} --seed 1 --json --overwrite"));
+        crate::Finished::of(command.env("PMI_RANK", rank).env("PMI_SIZE", "2")).json(0);
+    };
+    let problem =
+        |run: &str| place.run(&format!("summary {run} --json")).json(3)["problems"][0].to_string();
+    as_rank("0", "m.stan --init low.json --keep z --output kept");
+    place.copy(&place.path("kept/shard-0000"), "kept/shard-0000.bak".as_ref());
+    assert!(problem("kept").contains("only 1 of 2"));
+    as_rank("1", "m.stan --init high.json --keep z --output kept");
+    assert!(problem("kept").contains("for x,"));
+    as_rank("1", "m.stan --init low.json --keep z --output kept");
+    place.run("summary kept --json").json(0);
+
+    as_rank("1", "normal --draws 60 --output stale");
+    as_rank("0", "normal --draws 2000 --min-ess 50000 --output stale");
+    assert!(problem("stale").contains("effective sample size"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_log_stops_nothing() {
+    let place = place();
+    place.run_after("exec 2> /dev/full", &format!("{SAMPLE} --output run")).json(0);
 }
 
 #[test]
@@ -134,6 +204,8 @@ fn changes_and_damage_are_refused() {
     fs::remove_file(place.path("run/posterior/mu/c/0/1")).unwrap();
     place.refuses("summary run", "posterior/mu/c/0/1 is missing");
     let root = fs::read_to_string(place.path("run/zarr.json")).unwrap();
+    write("run/zarr.json", &root.replace(r#"\"chains\":8"#, r#"\"chains\":1099511627776"#));
+    place.refuses("summary run", "no run has its sizes");
     write("run/zarr.json", &root.replace("\"langevin_format\": 1", "\"langevin_format\": 2"));
     ["summary run", "resume run"].iter().for_each(|line| place.refuses(line, "upgrade"));
     place.refuses("summary .", "not a stored run");

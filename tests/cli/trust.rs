@@ -42,6 +42,29 @@ fn a_funnel() {
 }
 
 #[test]
+fn the_edge_of_a_half_normal_is_no_funnel() {
+    let files = [("m.stan", "parameters { real<lower=0> s; } model { s ~ normal(0, 1); }")];
+    for (command, seed) in ["sample", "anneal"]
+        .into_iter()
+        .flat_map(|command| (1..=6).map(move |seed| (command, seed)))
+    {
+        let run = langevin(&format!("{command} m.stan --seed {seed} --json"), &files).json(0);
+        assert_near(&run["variables"][0]["mean"], 0.7979, 0.04);
+    }
+}
+
+/// Annealed Langevin gives the wide part a weight of 0.63.
+#[test]
+fn a_solver_that_misweighs_a_mixture() {
+    let mixture = serde_json::json!({"weights": [0.5, 0.5], "means": [vec![0; 10], vec![1; 10]], "sds": [0.05, 2]});
+    let run = langevin(
+        "diffuse m.json --solver annealed --seed 1 --json",
+        &[("m.json", &mixture.to_string())],
+    );
+    assert_flagged(&run.json(3), "--solver adaptive");
+}
+
+#[test]
 fn too_few_draws() {
     assert_flagged(&target("normal --chains 4 --draws 20"), "effective sample size");
     assert_flagged(&target("normal --draws 2"), "cannot be judged");

@@ -91,6 +91,18 @@ fn what_is_ambiguous_is_refused() {
     );
     assert_refused(column("real", "y,x\n\"1,234\",1\n"), "thousands separator", "decimal point");
     assert_refused(column("real", "y;x\n1,5;1\n2.5;1\n"), "mixes", "one of them");
+    for text in
+        ["y,visits\n1.523,\"1,2\"\n", "month;y\n01.2020;1,523\n", "town;y\na;1.500\nb;900\n"]
+    {
+        assert_refused(column("real", text), "thousands separator", "decimal point");
+    }
+    for text in ["y\n$10\n$200\n", "y\n10 mg\n5 mg\n", "y\n10%\n20%\n"] {
+        ["int", "real"]
+            .iter()
+            .for_each(|ty| _ = assert_refused(column(ty, text), "not a plain number", "units"));
+    }
+    assert_refused(column("real", "x,y\na,1\nb,2\nTotal:,3\n"), "row 4, column `x`", "take it out");
+    assert_refused(column("real", "\"y\" \"z\"\n\"1\" 5 6\n\"2\" 7 8\n"), "3 cells", "row names");
     assert_refused(column("real", "Y,y.\n1,2\n"), "columns 1 and 2", "rename");
     assert_refused(column("real", "y\nred\ngreen\nblue\n"), "not a number", "int<lower=1");
     assert_refused(column("real", "1,2\n3,4\n"), "no row of the table names", "header");
@@ -108,6 +120,16 @@ fn marks_are_settled_by_what_else_the_table_shows() {
     assert_eq!(column("int", "y,x\n\"1,234\",a\n").unwrap(), [1234.0]);
     assert_eq!(column("int", "y;x\n1.234;a\n").unwrap(), [1234.0]);
     assert_eq!(column("int", "y,x\n1.000,a\n").unwrap(), [1.0]);
+}
+
+#[test]
+fn words_that_only_look_special_are_labels() {
+    assert_eq!(column("int", "y\nF\nN\nT\n").unwrap(), [1.0, 2.0, 3.0]);
+    assert_eq!(column("int<lower=1>", "y\n26-35\n18-25\n").unwrap(), [2.0, 1.0]);
+    assert_eq!(
+        column("real", "x,y\nsex,1\ntotal,2\nsex,3\ntotal,4\n").unwrap(),
+        [1.0, 2.0, 3.0, 4.0]
+    );
 }
 
 #[test]
@@ -158,6 +180,17 @@ fn a_table_of_groups_lends_its_order_to_labels() {
     );
     assert_refused(read(program, &with("farm,area\nnorth,10\nwest,30\n")), "`east`", "row");
     assert_refused(read(program, &with("area\n10\n20\n")), "which row", "column `farm`");
+
+    let tables = |a, b| Data::from_table(a).merge(Data::from_table(b)).unwrap();
+    let by_id = tables("farm\n1\n7\n1\n", "farm,area\n7,20\n1,10\n");
+    assert_eq!(read(program, &by_id).unwrap(), [10.0, 20.0, 10.0]);
+    let by_matrix = "data { int N, J; array[N] int<lower=1, upper=J> farm; matrix[J, 2] U; }
+        generated quantities { vector[N] a = U[farm, 2]; }";
+    let data = with("farm,area\nnorth,10\neast,20\n").with_binding("U", ["1", "area"]);
+    assert_eq!(read(by_matrix, &data).unwrap(), [10.0, 20.0, 10.0]);
+    assert_eq!(read(program, &Data::from_table("farm,area\nb,20\na,10\n")).unwrap(), [20.0, 10.0]);
+    let repeated = Data::from_table("farm,area\nb,20\nb,20\na,10\n");
+    assert_refused(read(program, &repeated), "row 3, column `farm`", "a table of its own");
 }
 
 proptest! {

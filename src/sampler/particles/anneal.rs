@@ -7,7 +7,7 @@ use rand::SeedableRng;
 
 use super::finish::{Outcome, Size};
 use super::population::{Population, Random, weight_ess};
-use super::reference::{Reference, SUSPECT_TAIL, funnel};
+use super::reference::Reference;
 use crate::backend::Engine;
 use crate::cpu::points;
 use crate::error::Result;
@@ -101,12 +101,7 @@ fn climb(
         } else {
             problems.extend(check(context, &mut mover, &stirred)?);
             population.log_mass += precision::shortfall(mover.chains)?;
-            let mut steepness = survey.steepness(&stirred.ensemble, &mover.chains.metric);
-            if steepness > SUSPECT_TAIL && funnel(steepness).is_none() {
-                steepness =
-                    survey.steepness(&mover.probe(&stirred.ensemble)?, &mover.chains.metric);
-            }
-            problems.extend(funnel(steepness));
+            problems.extend(survey.funnel(&mut mover, &stirred.ensemble)?);
         }
         population.follow(stirred.ensemble, target.offset);
     }

@@ -2,6 +2,9 @@
 //!
 //! The paths run in coordinates that whiten all modes together. Their weights take away the bias of the
 //! discrete steps and of the estimated drift, and their mean is the evidence.
+//!
+//! Paths have Gaussian tails, so in a heavier one the weights are too wild to show its mass. They are trusted
+//! only within a ball. Exact moves then fill the tails, and show what share of the mass that holds.
 
 use std::f64::consts::TAU;
 
@@ -10,10 +13,11 @@ use rand::SeedableRng;
 use serde::{Deserialize, Serialize};
 
 use super::finish::{Outcome, Size};
+use super::jumps::jump;
 use super::population::{Population, Random, weight_ess};
 
-use super::reference::funnel;
-use crate::adapt::Metric;
+use super::anneal::{LAST_LEAPS, check};
+use crate::adapt::{Metric, MetricForm, cloud, quantile};
 use crate::backend::Engine;
 use crate::error::Result;
 use crate::kernel::bridge::Path;
@@ -21,13 +25,15 @@ use crate::kernel::{Kernel, Mode, Move, Trajectory};
 use crate::sampler::chains::Chains;
 use crate::sampler::context::{Attempt, Context};
 use crate::sampler::family::Sampler;
+use crate::sampler::method::Method;
+use crate::sampler::plan::Counts;
 use crate::sampler::processor::Processor;
 use crate::sampler::run::{Progress, Run};
 use crate::sampler::settings::{check_count, check_positive};
-use crate::sampler::warmup::{Peak, Survey};
+use crate::sampler::warmup::{Peak, Survey, WarmUp};
 use crate::sampler::{plan, precision};
 
-const SIZE: Size = Size { particles: 8192, leaps: 500, ess: Some(2000.0) };
+const SIZE: Size = Size { particles: 8192, leaps: 500, ess: Some(4000.0) };
 
 /// The most time steps, and the most probes in one.
 const MOST: usize = 2048;
@@ -35,6 +41,9 @@ const MOST: usize = 2048;
 /// A mode that seems to hold the first share of the mass must get at least the second of what it is due.
 const WEIGHTY: f64 = 0.02;
 const LEAST_DUE: f64 = 0.05;
+
+/// The share of the paths that end in the ball where weights are trusted.
+const TRUSTED: f64 = 0.97;
 
 /// The options of [`Job::bridge`](crate::Job::bridge).
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -98,7 +107,12 @@ impl Paths<'_, '_> {
             &model.density,
             Kernel { kind: Move::Bridge, is_adjusted: false, path, ..Kernel::default() },
         );
-        let mut chains = Chains::unplaced(model, engine, processor, batch, metric.form(), seed)?;
+        let room = if metric.form() == MetricForm::Dense {
+            MetricForm::Dense
+        } else {
+            context.pilot_settings().room(model)
+        };
+        let mut chains = Chains::unplaced(model, engine, processor, batch, room, seed)?;
         chains.metric = metric.clone();
         let (origin, at_origin) = self.origin(&mut chains)?;
         let volume = metric.log_determinant() + dim as f64 / 2.0 * (TAU * temperature).ln();
@@ -126,28 +140,56 @@ impl Paths<'_, '_> {
                 log_weights.push(tally.log_ratio + at_origin + volume);
             }
         }
-        let is_whole = population
-            .resample(log_weights.iter().copied(), &mut Random::seed_from_u64(seed))
-            && problems.is_empty();
-        let some = population.positions.chunks(dim).step_by(count.div_ceil(batch));
-        let some = Vec::from_iter(some).concat();
-        chains.place(&some, &vec![0.0; some.len() / dim])?;
-        let fault = precision::rounding_fault(&mut chains, true)?;
-        problems.extend(fault.map(|why| context.too_coarse(&why)).transpose()?);
+        let radius = quantile(self.radii(&population), TRUSTED);
+        let random = &mut Random::seed_from_u64(seed);
+        let is_whole =
+            population.resample(log_weights.iter().copied(), random) && problems.is_empty();
         problems.extend(self.missed_mode(&population));
-        problems.extend(funnel(self.survey.steepness(&chains.read()?, metric)));
+        let settings = &context.pilot_settings();
+        let (method, observer) =
+            (&Method::new(model, settings, true)?, |steps| context.report(Progress::WarmUp(steps)));
+        chains.retarget(&model.density, count)?;
+        let mut mover = WarmUp::new(&mut chains, method, Counts::all(count), &observer);
+        if is_whole {
+            let inside = |population: &Population| {
+                Vec::from_iter(self.radii(population).into_iter().map(|own| own <= radius))
+            };
+            let before = inside(&population);
+            jump(
+                mover.chains,
+                &mut population.positions,
+                &self.origin,
+                &[],
+                &metric.variances(),
+                random,
+            )?;
+            mover.refit(&population.positions)?;
+            let stirred = mover.stir(&population.positions, LAST_LEAPS)?;
+            context.unless_cancelled()?;
+            problems.extend(check(context, &mut mover, &stirred)?);
+            population.log_mass += precision::shortfall(mover.chains)?;
+            problems.extend(self.survey.funnel(&mut mover, &stirred.ensemble)?);
+            population.follow(stirred.ensemble, model.density.offset);
+            population.rescale(&before, &inside(&population));
+        }
         let estimate = |value: f64| Some(if is_whole { value } else { f64::NAN });
         let run = Run {
             sampler: Sampler::Bridge,
             exact: true,
             stages: Some(path.times as usize),
-            log_evidence: estimate(population.log_mass + precision::shortfall(&mut chains)?),
+            log_evidence: estimate(population.log_mass),
             log_evidence_se: estimate(population.error()),
             weight_ess: Some(weight_ess(log_weights.iter().copied())),
             problems,
             ..context.heading(&chains)
         };
         Ok(Outcome { population, run })
+    }
+
+    /// Each particle's whitened distance from the centre.
+    fn radii(&self, population: &Population) -> Vec<f64> {
+        let offsets = cloud::centred(self.metric.columns(&population.positions), &self.origin);
+        self.metric.whiten(offsets).col_iter().map(|offset| offset.norm_l2()).collect()
     }
 
     /// Where paths start, and the log density there. Log ratios are taken from it, so it must be valid.

@@ -35,7 +35,7 @@ const MOST_RATIO: f64 = 1.1;
 
 /// The finer solver makes so many draws, and may differ by this many sds beyond chance.
 const FINE_DRAWS: usize = 1024;
-const MOST_BIAS: f64 = 0.1;
+const MOST_BIAS: f64 = 0.05;
 
 /// The first noise must be this many times as wide as the data.
 const LEAST_COVER: f64 = 5.0;
@@ -172,13 +172,11 @@ pub fn diffuse(context: &Context, diffusion: &Diffusion) -> Result<Run> {
                 solve(context, processor, diffusion, count, seed)?;
             if run.problems.is_empty() {
                 let fine = diffusion.finer();
-                let fine = solve(
-                    context,
-                    processor,
-                    &fine,
-                    FINE_DRAWS.min(count.next_multiple_of(64)),
-                    !seed,
-                )?;
+                // Annealed steps cost the most, and err the most.
+                let most =
+                    if diffusion.solver == Solver::Annealed { SIZE.particles } else { FINE_DRAWS };
+                let fine =
+                    solve(context, processor, &fine, most.min(count.next_multiple_of(64)), !seed)?;
                 run.gradient_evaluations += fine.run.gradient_evaluations;
                 run.problems = fine.run.problems;
                 run.problems.extend(compare(
@@ -291,10 +289,9 @@ fn denoised(ensemble: &Ensemble) -> Vec<f64> {
 }
 
 /// The mean of `values`, and their variance.
-fn moments(values: impl ExactSizeIterator<Item = f64> + Clone) -> (f64, f64) {
-    let count = values.len() as f64;
-    let mean = values.clone().sum::<f64>() / count;
-    (mean, values.map(|x| (x - mean).powi(2)).sum::<f64>() / count)
+fn moments(values: &[f64]) -> (f64, f64) {
+    let values = ndarray::aview1(values);
+    (values.mean().unwrap_or(f64::NAN), values.var(0.0))
 }
 
 /// What is wrong with the draws, going by the first noise level and by those of the finer solver.
@@ -305,10 +302,22 @@ fn compare(
     both: [&Population; 2],
 ) -> Attempt<Option<String>> {
     let [least, most] = diffusion.levels();
-    for (i, name) in context.model.variable_names().iter().enumerate() {
-        let [own, fine] = both
-            .map(|population| population.positions[i..].iter().step_by(population.dim).copied());
-        let (centre, variance) = moments(fine.clone());
+    let unsettled = |what: &str| {
+        let remedy = match diffusion.solver {
+            Solver::Adaptive => "Lower `--tolerance`",
+            _ => "Raise `--steps`, or use `--solver adaptive`",
+        };
+        Ok(Some(format!(
+            "the solver has not converged: a finer one gives another law of {what}. {remedy}"
+        )))
+    };
+    let names = context.model.variable_names();
+    // Each draw's mean distance from the centre, in sds, shows what is too faint in any one coordinate.
+    let mut distances = both.map(|population| vec![0.0; population.len()]);
+    for (i, name) in names.iter().enumerate() {
+        let values =
+            both.map(|all| Vec::from_iter(all.positions[i..].iter().step_by(all.dim).copied()));
+        let (centre, variance) = moments(&values[1]);
         let sd = variance.sqrt();
         if processor.precision() == Precision::F32
             && (centre.abs() + sd) * f64::from(f32::EPSILON) > least
@@ -321,20 +330,22 @@ fn compare(
                 "the first noise level, {most}, does not cover `{name}`, whose sd is {sd:.3}. Raise `--sigma-max`"
             )));
         }
-        let statistics: [&dyn Fn(f64) -> f64; 2] = [&|x| x, &|x| (x - centre).abs()];
-        for statistic in statistics {
-            let [(mean, spread), (fine_mean, fine_spread)] =
-                [&own, &fine].map(|values| moments(values.clone().map(statistic)));
-            let chance = 4.5
-                * (fine_spread.max(spread.min(variance)) / own.len() as f64
-                    + fine_spread / fine.len() as f64)
-                    .sqrt();
-            if (mean - fine_mean).abs() > MOST_BIAS * sd + chance + least {
-                return Ok(Some(format!(
-                    "the solver has not converged: a finer one gives another law of `{name}`. Raise `--steps`, or lower `--tolerance`"
-                )));
-            }
+        let unit = sd + least / MOST_BIAS;
+        let offsets = values.map(|own| Vec::from_iter(own.iter().map(|x| (x - centre) / unit)));
+        let sizes = offsets.each_ref().map(|own| Vec::from_iter(own.iter().map(|x| x.abs())));
+        if differ(&offsets) || differ(&sizes) {
+            return unsettled(&format!("`{name}`"));
         }
+        let pairs = distances.iter_mut().flatten().zip(sizes.iter().flatten());
+        pairs.for_each(|(distance, size)| *distance += size / names.len() as f64);
     }
-    Ok(None)
+    if differ(&distances) { unsettled("the distance from the centre") } else { Ok(None) }
+}
+
+/// Whether a statistic in sds has another mean among the draws than among those of the finer solver.
+fn differ([own, fine]: &[Vec<f64>; 2]) -> bool {
+    let [(mean, spread), (fine_mean, fine_spread)] = [moments(own), moments(fine)];
+    let variance =
+        fine_spread.max(spread.min(1.0)) / own.len() as f64 + fine_spread / fine.len() as f64;
+    (mean - fine_mean).abs() > MOST_BIAS + 4.5 * variance.sqrt()
 }

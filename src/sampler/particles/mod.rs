@@ -8,8 +8,10 @@ mod bridge;
 mod diffuse;
 mod event;
 mod finish;
+mod jumps;
 mod population;
 mod rare;
+mod rays;
 mod reference;
 
 pub use anneal::anneal;

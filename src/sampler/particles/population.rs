@@ -21,6 +21,8 @@ pub struct Population {
     pub families: Vec<u32>,
     /// The log of the product of all mean weights.
     pub log_mass: f64,
+    /// What each family has added to that, apart from its size.
+    gains: [f64; FAMILIES],
 }
 
 /// The weights over the greatest, and the log of that. A log weight that is not finite counts as none.
@@ -41,7 +43,14 @@ impl Population {
     pub fn new(dim: usize, positions: Vec<f64>) -> Self {
         let count = positions.len() / dim;
         let families = (0..count).map(|particle| (particle * FAMILIES / count) as u32).collect();
-        Self { dim, positions, log_densities: vec![f64::NAN; count], families, log_mass: 0.0 }
+        Self {
+            dim,
+            positions,
+            log_densities: vec![f64::NAN; count],
+            families,
+            log_mass: 0.0,
+            gains: [0.0; FAMILIES],
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -81,14 +90,25 @@ impl Population {
         true
     }
 
+    /// Corrects the mass by a region whose own is right: which particles were in it, and which are after
+    /// exact moves.
+    pub fn rescale(&mut self, before: &[bool], after: &[bool]) {
+        for (sign, inside) in [(1.0, before), (-1.0, after)] {
+            let families = || self.families.iter().zip(inside).filter(|(_, is_in)| **is_in);
+            let count = families().count() as f64;
+            families().for_each(|(&family, _)| self.gains[family as usize] += sign / count);
+            self.log_mass += sign * count.ln();
+        }
+    }
+
     /// The standard error of `log_mass`, which is the relative one of the mass.
     pub fn error(&self) -> f64 {
-        let mut gains = [0.0; FAMILIES];
+        let (mut gains, share) = (self.gains, (self.len() as f64).recip());
         for (particle, &family) in self.families.iter().enumerate() {
-            gains[family as usize] += 1.0;
-            gains[particle * FAMILIES / self.len()] -= 1.0;
+            gains[family as usize] += share;
+            gains[particle * FAMILIES / self.len()] -= share;
         }
-        spread(&gains) / self.len() as f64
+        spread(&gains)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Subset simulation (Au and Beck 2001).
 //!
-//! Each level keeps the particles nearest to the event, and they then take exact Langevin steps in the
+//! Each level keeps the particles nearest to the event, and they then take exact jumps and Langevin steps in the
 //! target cut off at that level. The probability is the product of the shares kept.
 
 use rand::SeedableRng;
@@ -8,7 +8,9 @@ use rand::SeedableRng;
 use super::anneal::{LAST_LEAPS, STAGE_LEAPS, check, ladder};
 use super::event::Event;
 use super::finish::{Outcome, Size};
+use super::jumps::jump;
 use super::population::{FAMILIES, Population, Random};
+use super::rays::{Rays, Scores, ascent};
 use crate::adapt::{Metric, MetricForm, cloud, quantile};
 use crate::backend::{Engine, Ensemble};
 use crate::cpu::points;
@@ -97,13 +99,18 @@ fn descend(
     let copies =
         (0..count).flat_map(|particle| pilot.ensemble.position(particle * FAMILIES / count));
     let mut population = Population::new(model.dim(), copies.copied().collect());
-    for _ in 0..2 {
-        population.follow(mover.stir(&population.positions, LAST_LEAPS)?.ensemble, target.offset);
-    }
-    let values = |positions: &[f64]| points::results(&model.report, positions, index);
-    let scores = |population: &Population| {
-        Vec::from_iter(values(&population.positions).iter().map(|x| event.sign * x))
+    let scores_at = |positions: &[f64]| {
+        Vec::from_iter(
+            points::results(&model.report, positions, index).iter().map(|x| event.sign * x),
+        )
     };
+    let scores = |population: &Population| scores_at(&population.positions);
+    population.follow(mover.stir(&population.positions, LAST_LEAPS)?.ensemble, target.offset);
+    let (centre, variances) =
+        (cloud::centre(&pilot.metric.columns(&population.positions)), pilot.metric.variances());
+    let rays = Rays::find(centre, &pilot.metric, &scores_at, event.level, random);
+    jump(mover.chains, &mut population.positions, &rays.centre, &[], &variances, random)?;
+    population.follow(mover.stir(&population.positions, LAST_LEAPS)?.ensemble, target.offset);
     let keep = |population: &mut Population,
                 scores: &[f64],
                 holds: &dyn Fn(f64) -> bool,
@@ -141,7 +148,15 @@ fn descend(
             &Program::clone(target).above(&model.report, index, event.sign, level).into(),
             count,
         )?;
-        mover.chains.metric = squeezed(&pilot.metric, &population.positions, values);
+        jump(
+            mover.chains,
+            &mut population.positions,
+            &rays.centre,
+            &rays.reaching(level),
+            &variances,
+            random,
+        )?;
+        mover.chains.metric = squeezed(&pilot.metric, &population.positions, &scores_at);
         let stirred =
             mover.stir(&population.positions, if is_reached { LAST_LEAPS } else { STAGE_LEAPS })?;
         context.unless_cancelled()?;
@@ -181,28 +196,9 @@ fn next_level(scores: &[f64]) -> Option<f64> {
 ///
 /// The direction is the variable's own slope. One taken from the particles would lean towards each of them,
 /// which in 100 dimensions raises a probability of 10⁻⁹ by 5%.
-fn squeezed(metric: &Metric, positions: &[f64], values: impl Fn(&[f64]) -> Vec<f64>) -> Metric {
-    const AT_ONCE: usize = 64;
-    let (points, variances) = (metric.columns(positions), metric.variances());
-    let (centre, mut slopes) = (cloud::mean(&points), Vec::new());
-    for first in (0..variances.len()).step_by(AT_ONCE) {
-        let steps = variances
-            .iter()
-            .enumerate()
-            .skip(first)
-            .take(AT_ONCE)
-            .map(|(i, variance)| (i, variance.sqrt() / 2.0));
-        let moved = |(i, step): (usize, f64)| {
-            centre.iter().enumerate().map(move |(j, x)| x + step * f64::from(i == j))
-        };
-        let ends = values(&Vec::from_iter(
-            steps.clone().flat_map(|(i, step)| [(i, step), (i, -step)]).flat_map(moved),
-        ));
-        slopes
-            .extend(ends.chunks(2).zip(steps).map(|(ends, (_, step))| (ends[0] - ends[1]) / step));
-    }
-    let way = metric.whiten_gradients(metric.columns(&slopes));
-    let direction = &way / way.norm_l2();
+fn squeezed(metric: &Metric, positions: &[f64], scores: Scores) -> Metric {
+    let points = metric.columns(positions);
+    let direction = ascent(metric, &cloud::mean(&points), scores);
     let along = metric.raw_gradients(direction.clone()).transpose() * points;
     let squares = cloud::centred(along.clone(), &cloud::mean(&along)).squared_norm_l2();
     let size = (squares / along.ncols() as f64).sqrt();

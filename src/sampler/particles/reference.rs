@@ -19,8 +19,9 @@ use crate::ir::Real;
 use crate::model::Model;
 use crate::model::reduce::log_sum_exp;
 use crate::sampler::chains::Chains;
-use crate::sampler::checks::{GRADIENT_TAIL_LIMIT, gradient_tail};
+use crate::sampler::checks::{GRADIENT_TAIL_LIMIT, allowing_for_cliffs, gradient_tail};
 use crate::sampler::context::{Attempt, Context};
+use crate::sampler::evidence::STEEPEST;
 use crate::sampler::method::Method;
 use crate::sampler::plan::{Counts, STARTS};
 use crate::sampler::processor::Processor;
@@ -45,7 +46,7 @@ const MOST_JUDGED: usize = 16_384;
 const LEAST_JUDGED: usize = 32;
 
 /// No Gaussian has a gradient tail above this.
-pub const SUSPECT_TAIL: f64 = 12.0;
+const SUSPECT_TAIL: f64 = 12.0;
 
 const MOST_DENSE_COVER: usize = 128;
 
@@ -106,15 +107,6 @@ impl Context<'_, '_> {
     }
 }
 
-/// The problem that so great a `steepness` shows, if any.
-pub fn funnel(steepness: f64) -> Option<String> {
-    (steepness > GRADIENT_TAIL_LIMIT).then(|| {
-        "the target is far steeper in some places than in others, as in a funnel, so its narrow part is \
-         missed. Write hierarchical parameters in non-centred form"
-            .into()
-    })
-}
-
 fn noise(dim: usize, count: usize, random: &mut Random) -> Mat<f64> {
     Mat::from_fn(dim, count, |_, _| random.sample(StandardNormal))
 }
@@ -142,9 +134,22 @@ impl Survey {
         best.into_iter().map(|(_, index)| index).collect()
     }
 
+    /// The problem, if any, of a funnel among the particles of `ensemble`. A suspect one is probed.
+    pub(super) fn funnel(&self, mover: &mut WarmUp, ensemble: &Ensemble) -> Result<Option<String>> {
+        let mut steepness = self.steepness(ensemble, mover.chains);
+        if (SUSPECT_TAIL..=GRADIENT_TAIL_LIMIT).contains(&steepness) {
+            steepness = self.steepness(&mover.probe(ensemble)?, mover.chains);
+        }
+        Ok((steepness > GRADIENT_TAIL_LIMIT).then(|| {
+            "the target is far steeper in some places than in others, as in a funnel, so its narrow part is \
+             missed. Write hierarchical parameters in non-centred form"
+                .into()
+        }))
+    }
+
     /// How much steeper the steepest places are than the usual, among the particles of `ensemble`. Modes may
     /// differ in steepness by right, so each is judged under its own metric.
-    pub(super) fn steepness(&self, ensemble: &Ensemble, metric: &Metric) -> f64 {
+    fn steepness(&self, ensemble: &Ensemble, Chains { model, metric, .. }: &Chains) -> f64 {
         let ensemble = ensemble
             .select((0..ensemble.chains()).step_by(ensemble.chains().div_ceil(MOST_JUDGED)));
         let (owners, gradients) = (
@@ -166,7 +171,15 @@ impl Survey {
         // A funnel that the survey has cut into pieces is only suspect in each.
         let squares: Vec<f64> =
             (0..ensemble.chains()).map(|particle| ensemble.squared_gradient(particle)).collect();
-        if worst > SUSPECT_TAIL { worst.max(gradient_tail(&squares)) } else { worst }
+        let tail = if worst > SUSPECT_TAIL { worst.max(gradient_tail(&squares)) } else { worst };
+        let mut order = Vec::from_iter(0..squares.len());
+        order.sort_by(|&a, &b| squares[b].total_cmp(&squares[a]));
+        allowing_for_cliffs(
+            tail,
+            model,
+            metric,
+            order.iter().take(STEEPEST).map(|&particle| ensemble.position(particle)),
+        )
     }
 
     /// The mean and the covariance of all modes, weighed alike.
