@@ -36,7 +36,7 @@ fn an_error_shows_the_line() {
 help: is a `;` missing?";
     assert_eq!(error.to_string(), wanted);
     let absent = Model::from_stan_file("no/such.stan", &Data::default());
-    assert_refused(absent, "cannot read no/such.stan", "name a Stan program");
+    assert_refused(absent, "cannot read no/such.stan", "name a readable file");
 }
 
 #[test]

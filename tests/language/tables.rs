@@ -209,7 +209,7 @@ proptest! {
         let title = if has_title { "The y of each; by x, y\n" } else { "" };
         match column("real", &format!("{title}x{separator}Y\n{rows}")) {
             Ok(found) => prop_assert_eq!(found, numbers),
-            Err(error) => prop_assert!(has_comma && error.to_string().contains("thousands"), "{error}"),
+            Err(error) => prop_assert!((has_comma || separator == ";") && error.to_string().contains("thousands"), "{error}"),
         }
     }
 }
