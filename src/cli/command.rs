@@ -24,7 +24,7 @@ pub enum Command {
         /// Time steps [default: from the narrowness of the modes]
         #[arg(long, help_heading = "Bridge")]
         steps: Option<usize>,
-        /// Evaluations behind each step's drift [default: 8, or 32 far from a Gaussian]
+        /// Evaluations behind each step's drift [default: 8, or 64 far from a Gaussian]
         #[arg(long, help_heading = "Bridge")]
         probes: Option<usize>,
         /// The variance of the free path's end, over that of the target.

@@ -50,7 +50,7 @@ const TRUSTED: f64 = 0.97;
 pub struct Bridge {
     /// Time steps; by default, enough for the narrowness of the modes.
     pub steps: Option<usize>,
-    /// Evaluations of the model behind each step's drift; by default 8, or 32 for a target far from Gaussian.
+    /// Evaluations of the model behind each step's drift; by default 8, or 64 for a target far from Gaussian.
     pub probes: Option<usize>,
     /// The variance of the free path's end, over that of the target; by default 1.5.
     pub temperature: f64,
@@ -86,7 +86,7 @@ pub fn bridge(context: &Context, &Bridge { steps, probes, temperature }: &Bridge
         let stiffness =
             (temperature * curvatures.sum::<f64>() / survey.modes.len() as f64 - 1.0).max(0.0);
         let times = steps.unwrap_or(((dim as f64 * stiffness) as usize).clamp(32, MOST / 4));
-        let probes = probes.unwrap_or(if stiffness < 2.0 * temperature { 8 } else { 32 });
+        let probes = probes.unwrap_or(if stiffness < 2.0 * temperature { 8 } else { 64 });
         let path = Path { times: times as u32, probes: probes as u32, stiffness };
         let paths = Paths { context, survey, origin, metric, path, temperature };
         let size = Size { leaps: times * probes, ..SIZE };

@@ -119,20 +119,23 @@ impl Context<'_, '_> {
             run.problems.splice(..0, before.problems.clone());
             let is_final = !run.problems.is_empty();
             let shortfall = size.ess.map_or(0.0, |ess| self.judge(&mut run, &population, ess));
-            let growth = (1.5 * shortfall).clamp(2.0, MOST_GROWTH).min((most / count) as f64);
-            let work = growth * gradients as f64 * plan::leap_work(&self.model.density) as f64;
-            let is_affordable = match self.settings.max_seconds {
-                Some(seconds) => self.seconds() + growth * sampling < seconds,
+            let affordable = match self.settings.max_seconds {
+                Some(seconds) => (seconds - self.seconds()) / sampling,
                 None => {
-                    work < factor as f64 * WORK_BUDGET
+                    let work = gradients as f64 * plan::leap_work(&self.model.density) as f64;
+                    factor as f64 * WORK_BUDGET
+                        / work
                         / if processor.is_software_gpu() { 20.0 } else { 1.0 }
                 }
             };
+            let growth = (1.5 * shortfall)
+                .clamp(2.0, MOST_GROWTH)
+                .min((most / count) as f64)
+                .min(affordable);
             if given.is_none()
                 && !is_final
                 && shortfall > 1.0
                 && growth >= 2.0
-                && is_affordable
                 && number < MOST_ATTEMPTS
             {
                 count = (growth * count as f64) as usize;
