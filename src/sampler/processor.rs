@@ -113,8 +113,8 @@ impl Hardware {
                 Error::input(format!("no adapter matches `{wanted}`"), remedy)
             }),
             None if self.needs_gpu() => adapters.next().map(Some).ok_or_else(|| {
-                let remedy = "install a Vulkan driver (on Debian, mesa-vulkan-drivers), or use \
-                              `--backend cpu`";
+                let remedy = "install a Vulkan driver (on Debian, mesa-vulkan-drivers), or, unless the \
+                              model is WGSL, use `--backend cpu`";
                 Error::input("a GPU was asked for, and no adapter was found", remedy)
             }),
             None => Ok(adapters.find(|adapter| !adapter.is_software)),
