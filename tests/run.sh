@@ -4,6 +4,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# With no desktop, Mesa's layer that orders adapters for one only prints errors.
+[ -n "${XDG_RUNTIME_DIR:-}" ] || export NODEVICE_SELECT=1
+
 missing=()
 cargo test --no-run "$@"
 target/debug/langevin devices --json | grep -q '"adapters":\[\]' && missing+=(mesa-vulkan-drivers libvulkan1)

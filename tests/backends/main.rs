@@ -155,10 +155,12 @@ fn main() {
         let own = cases![
             presets::each_step_matches_the_cpu,
             embedding::wgsl_is_checked_and_sampled,
-            embedding::wgsl_keeps_to_its_support,
             embedding::a_host_sees_the_positions_on_its_own_device
         ];
         add(&place, &hardware, &own, false);
+        // A workgroup for each chain takes minutes over this long run on a software adapter.
+        let long = cases![embedding::wgsl_keeps_to_its_support];
+        add(&place, &hardware, &long, layout == Layout::Workgroup);
         add(
             &format!("{place}_default_limits"),
             &Hardware { default_limits: true, ..hardware },
