@@ -83,6 +83,18 @@ fn a_bad_cell_is_named_by_row_and_column() {
 }
 
 #[test]
+fn one_label_typed_in_two_ways_is_one_group() {
+    for [first, second] in
+        [["n\u{f6}rd", "no\u{308}rd"], ["north", "ｎｏｒｔｈ"], ["new  york", "New\u{a0}York"]]
+    {
+        let text = CLEAN.replacen("north", first, 1).replace("-3,north", &format!("-3,{second}"));
+        assert_eq!(table(&text).unwrap(), NUMBERS, "{second}");
+    }
+    assert_refused(table(&CLEAN.replacen("north", "north.", 1)), "row 2", "full stop");
+    assert_refused(table(&CLEAN.replacen("north", "north\0", 1)), "control character", "UTF-8");
+}
+
+#[test]
 fn what_is_ambiguous_is_refused() {
     assert_refused(
         table(&CLEAN.replace("1.5", "1,5")),

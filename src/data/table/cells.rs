@@ -5,6 +5,9 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+use unicode_normalization::UnicodeNormalization;
+
 use super::quote;
 use super::sheet::Sheet;
 use crate::error::Result;
@@ -58,12 +61,36 @@ fn number(cell: &str, mark: char, group: char) -> Option<f64> {
     digits.parse().ok()
 }
 
+/// One form for all the ways to type a label: its letter case, spacing, and encoding of accents.
+pub fn label(cell: &str) -> String {
+    let spaced = Vec::from_iter(cell.split_whitespace()).join(" ");
+    String::from_iter(spaced.nfkc()).to_lowercase()
+}
+
+fn labels(sheet: &Sheet, index: usize) -> Result<Vec<String>> {
+    let is_damage = |c: char| c == char::REPLACEMENT_CHARACTER || c.is_control() && c != '\t';
+    if let Some(row) = sheet.column(index).position(|cell| cell.contains(is_damage)) {
+        let cause = "the label has a line break or a control character, or is not Unicode text";
+        let remedy = "close any open quotation mark, and save the file as UTF-8";
+        return Err(sheet.fault(row, index, cause, remedy));
+    }
+    let labels = Vec::from_iter(sheet.column(index).map(label));
+    let known: FxHashSet<&str> = labels.iter().map(String::as_str).collect();
+    for (row, label) in labels.iter().enumerate() {
+        if let Some(bare) = label.strip_suffix('.').filter(|bare| known.contains(bare)) {
+            let cause = format!("{} may be the group {}, or another", quote(label), quote(bare));
+            return Err(sheet.fault(row, index, &cause, "take off the full stop, or rename it"));
+        }
+    }
+    Ok(labels)
+}
+
 pub enum Column {
     /// The values under the decimal point, and under the comma if any differs.
     Numbers { by_point: Vec<f64>, by_comma: Option<Vec<f64>>, shown: Option<Mark> },
     /// Yes and no, as 1 and 0.
     Truths(Vec<f64>),
-    /// In lower case.
+    /// Each made by [`label`].
     Labels(Vec<String>),
 }
 
@@ -87,15 +114,7 @@ impl Column {
             }
         }
         if cells().all(|cell| readings(cell) == [None, None]) {
-            return match cells().position(|cell| cell.contains([char::REPLACEMENT_CHARACTER, '\n']))
-            {
-                Some(row) => fault(
-                    row,
-                    "the label has a line break, or is not Unicode text",
-                    "close any open quotation mark, and save the file as UTF-8",
-                ),
-                None => Ok(Self::Labels(cells().map(str::to_lowercase).collect())),
-            };
+            return labels(sheet, index).map(Self::Labels);
         }
         let (mut by_point, mut by_comma, mut shown) = (Vec::new(), Vec::new(), None);
         for (row, cell) in cells().enumerate() {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::bind::{Binder, Place, places};
-use super::cells::{Column, Mark, choose_mark};
+use super::cells::{Column, Mark, choose_mark, label};
 use super::{Number, Wanted, quote};
 use crate::error::{Error, Result};
 
@@ -169,10 +169,8 @@ impl Binder<'_> {
                 &format!("give that table a column {} too", quote(heading)),
             ));
         };
-        let label = |cell: &str| {
-            cell.parse().map_or_else(|_| cell.to_lowercase(), |id: f64| id.to_string())
-        };
-        let order: Vec<String> = groups.column(key).map(label).collect();
+        let name = |cell: &str| cell.parse().map_or_else(|_| label(cell), |id: f64| id.to_string());
+        let order: Vec<String> = groups.column(key).map(name).collect();
         let mut seen = BTreeSet::new();
         if let Some(row) = order.iter().position(|label| !seen.insert(label.as_str())) {
             let remedy = "give what belongs to groups in a table of its own, with one row for each";
