@@ -64,6 +64,26 @@ fn what_cannot_be_trusted_ends_with_3() {
     }
 }
 
+/// The survey cuts it into pieces, and each looks like a sound mode.
+#[test]
+fn a_funnel_of_many_dimensions_never_passes() {
+    for seed in 1..=4 {
+        let run = langevin(&format!("anneal funnel:dim=30 --seed {seed} --json"), &[]);
+        assert_flagged(&run.json(3), "funnel");
+    }
+}
+
+#[test]
+fn modes_of_unlike_widths_are_no_funnel() {
+    let program =
+        "parameters { real x; } model { target += log_sum_exp([log(0.6) + normal_lpdf(x | 0, 1),
+        log(0.3) + normal_lpdf(x | 12, 2), log(0.1) + normal_lpdf(x | -9, 0.4)]); }";
+    for seed in 1..=8 {
+        let run = langevin(&format!("anneal m.stan --seed {seed} --json"), &[("m.stan", program)]);
+        assert_near(&run.json(0)["log_evidence"], 0.0, 0.04);
+    }
+}
+
 /// Its particles find a plain, far out, that looks like one more mode.
 #[test]
 fn a_target_that_is_flat_to_one_side_never_passes() {

@@ -8,6 +8,7 @@ mod bridge;
 mod diffuse;
 mod event;
 mod finish;
+mod funnel;
 mod jumps;
 mod population;
 mod rare;

@@ -13,15 +13,13 @@ use rand_distr::{ChiSquared, StandardNormal};
 use super::finish::Size;
 use super::population::Random;
 use crate::adapt::{Metric, cloud};
-use crate::backend::{Engine, Ensemble};
+use crate::backend::Engine;
 use crate::error::{Error, Result};
 use crate::ir::Real;
 use crate::model::Model;
 use crate::model::reduce::log_sum_exp;
 use crate::sampler::chains::Chains;
-use crate::sampler::checks::{GRADIENT_TAIL_LIMIT, allowing_for_cliffs, gradient_tail};
 use crate::sampler::context::{Attempt, Context};
-use crate::sampler::evidence::STEEPEST;
 use crate::sampler::method::Method;
 use crate::sampler::plan::{Counts, STARTS};
 use crate::sampler::processor::Processor;
@@ -40,13 +38,6 @@ const CROWD_SCALE: f64 = 1.3;
 
 /// One mode is covered by its own Gaussian, unless its members spread this many times as far.
 const MOST_OVERHANG: f64 = 1.5;
-
-/// The particles whose gradients are looked at, and the fewest that tell anything of a mode.
-const MOST_JUDGED: usize = 16_384;
-const LEAST_JUDGED: usize = 32;
-
-/// No Gaussian has a gradient tail above this.
-const SUSPECT_TAIL: f64 = 12.0;
 
 const MOST_DENSE_COVER: usize = 128;
 
@@ -132,54 +123,6 @@ impl Survey {
             }
         }
         best.into_iter().map(|(_, index)| index).collect()
-    }
-
-    /// The problem, if any, of a funnel among the particles of `ensemble`. A suspect one is probed.
-    pub(super) fn funnel(&self, mover: &mut WarmUp, ensemble: &Ensemble) -> Result<Option<String>> {
-        let mut steepness = self.steepness(ensemble, mover.chains);
-        if (SUSPECT_TAIL..=GRADIENT_TAIL_LIMIT).contains(&steepness) {
-            steepness = self.steepness(&mover.probe(ensemble)?, mover.chains);
-        }
-        Ok((steepness > GRADIENT_TAIL_LIMIT).then(|| {
-            "the target is far steeper in some places than in others, as in a funnel, so its narrow part is \
-             missed. Write hierarchical parameters in non-centred form"
-                .into()
-        }))
-    }
-
-    /// How much steeper the steepest places are than the usual, among the particles of `ensemble`. Modes may
-    /// differ in steepness by right, so each is judged under its own metric.
-    fn steepness(&self, ensemble: &Ensemble, Chains { model, metric, .. }: &Chains) -> f64 {
-        let ensemble = ensemble
-            .select((0..ensemble.chains()).step_by(ensemble.chains().div_ceil(MOST_JUDGED)));
-        let (owners, gradients) = (
-            self.owners(&ensemble.positions),
-            metric.raw_gradients(metric.columns(&ensemble.gradients)),
-        );
-        let tail = |(index, mode): (usize, &Peak)| {
-            let own: Vec<usize> =
-                (0..owners.len()).filter(|&particle| owners[particle] == index).collect();
-            let own =
-                mode.metric.whiten_gradients(Mat::from_fn(ensemble.dim, own.len(), |i, j| {
-                    gradients[(i, own[j])]
-                }));
-            let squares: Vec<f64> =
-                own.col_iter().map(|gradient| gradient.squared_norm_l2()).collect();
-            if squares.len() < LEAST_JUDGED { 0.0 } else { gradient_tail(&squares) }
-        };
-        let worst = self.modes.iter().enumerate().map(tail).fold(0.0, f64::max);
-        // A funnel that the survey has cut into pieces is only suspect in each.
-        let squares: Vec<f64> =
-            (0..ensemble.chains()).map(|particle| ensemble.squared_gradient(particle)).collect();
-        let tail = if worst > SUSPECT_TAIL { worst.max(gradient_tail(&squares)) } else { worst };
-        let mut order = Vec::from_iter(0..squares.len());
-        order.sort_by(|&a, &b| squares[b].total_cmp(&squares[a]));
-        allowing_for_cliffs(
-            tail,
-            model,
-            metric,
-            order.iter().take(STEEPEST).map(|&particle| ensemble.position(particle)),
-        )
     }
 
     /// The mean and the covariance of all modes, weighed alike.

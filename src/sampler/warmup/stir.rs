@@ -26,6 +26,9 @@ const PROBES: usize = 256;
 const SNAPSHOTS: usize = 64;
 const STEPS_APART: usize = 16;
 
+/// A probe's steps are this many times shorter, as the usual ones cannot enter a funnel's neck.
+const SHORTENING: f64 = 4.0;
+
 pub struct Stirred {
     pub ensemble: Ensemble,
     /// A coordinate in which the particles were still spreading out, or free to.
@@ -57,7 +60,8 @@ impl WarmUp<'_> {
         self.chains.restore(
             &ensemble.select((0..ensemble.chains()).step_by(ensemble.chains().div_ceil(PROBES))),
         )?;
-        let (mut seen, trajectory) = (Ensemble::default(), self.tuner.trajectory());
+        let (mut seen, mut trajectory) = (Ensemble::default(), self.tuner.trajectory());
+        trajectory.step_size /= SHORTENING;
         while seen.chains() < SNAPSHOTS * self.chains.count
             && (seen.chains() == 0 || self.has_time())
         {
