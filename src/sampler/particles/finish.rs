@@ -105,9 +105,9 @@ impl Context<'_, '_> {
             (self.given_particles(), most_chains(self.model), self.seconds());
         let factor = if processor.is_hardware_gpu() { GPU_FACTOR } else { 1 };
         let affordable = ((WORK_BUDGET / 5.0 / self.particle_work(size)) as usize).min(most / 8);
-        // Fewer could not pass, so they are tried only if no more fit the whole budget.
+        // Fewer seldom pass, so they are tried only if no more fit the whole budget.
         let least =
-            ((1.25 * size.ess.unwrap_or(0.0)) as usize).min(5 * affordable).max(FEW_PARTICLES);
+            ((1.6 * size.ess.unwrap_or(0.0)) as usize).min(5 * affordable).max(FEW_PARTICLES);
         let mut count =
             given.unwrap_or((factor * affordable.clamp(least, size.particles)).min(most));
         let mut gradients = before.gradient_evaluations;
