@@ -8,6 +8,11 @@ mkdir -p "$copy"
 cp -R README.md Cargo.toml Cargo.lock src shaders tests benches examples "$copy"
 cd "$copy"
 
+# The sound sources pass in this unoptimised build, which a host has by default, and on small stacks.
+cargo test --test backends -- known::the_move_from_one
+cargo test --test library --no-run
+RUST_MIN_STACK=1000000 cargo test --test library
+
 # FILE, the cases that must notice, the text, and what it becomes.
 mutate() {
     local original report

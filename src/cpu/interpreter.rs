@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
+use super::STACK;
 use super::batch::{self, Picks};
 use super::code::{Action, Code, DataForm, Operand, Step};
 use crate::ir::{Address, Callee, Op, Run, UserCall};
@@ -40,8 +41,14 @@ impl<T: Float> Code<T> {
         self.run(&self.runs, memory, stream);
     }
 
-    #[inline(never)]
+    /// The thread may be the caller's own, with little stack.
     pub fn run(&self, runs: &[Run], memory: &mut [Row<T>], stream: Stream) {
+        let needed = if cfg!(debug_assertions) { STACK / 2 } else { 0 };
+        stacker::maybe_grow(needed, STACK, || self.interpret(runs, memory, stream));
+    }
+
+    #[inline(never)]
+    fn interpret(&self, runs: &[Run], memory: &mut [Row<T>], stream: Stream) {
         let mut picks = Vec::new();
         dispatch!(Level::new(), simd => {
             for run in runs {

@@ -12,3 +12,7 @@ mod variables;
 
 pub use driver::Cpu;
 pub use variables::Variables;
+
+/// The stack for a thread that runs SIMD code. In a host's unoptimised build, that code is inlined into
+/// frames of several megabytes.
+pub const STACK: usize = 16 << 20;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::halves::Halves;
 use crate::adapt::MetricForm;
 use crate::backend::{Backend, Engine, tiles};
-use crate::cpu::Cpu;
+use crate::cpu::{self, Cpu};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Adapter, Device, Gpu};
 use crate::ir::Callee;
@@ -167,8 +167,8 @@ impl Processor {
             let remedy = format!("give from 1 to {MOST_THREADS}, or leave it out");
             return Err(Error::input("`--threads` is out of range", remedy));
         }
-        let pool = ThreadPoolBuilder::new().num_threads(hardware.threads.unwrap_or(0)).build();
-        let pool = pool.map_err(|error| {
+        let pool = ThreadPoolBuilder::new().num_threads(hardware.threads.unwrap_or(0));
+        let pool = pool.stack_size(cpu::STACK).build().map_err(|error| {
             Error::input(format!("threads could not be started: {error}"), "lower `--threads`")
         })?;
         let limit = |adapter: Adapter| {
